@@ -1,0 +1,1 @@
+"""The `spamfilter` command. Each command imports its machinery only when it runs."""

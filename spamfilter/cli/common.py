@@ -1,0 +1,53 @@
+"""What the commands share: the home option, safe text and progress."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Annotated, TypeVar
+
+import typer
+
+Item = TypeVar("Item")
+
+Home = Annotated[
+    str | None,
+    typer.Option(
+        "--home",
+        metavar="DIR",
+        help="Folder of the model and settings. Default: $SPAMFILTER_HOME, else ~/.spamfilter.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+
+def printable(text: str) -> str:
+    """Replace whatever a terminal would obey rather than show."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def notify(text: str) -> None:
+    """Say something on standard error, where it cannot mix with results."""
+    print("\n".join(map(printable, f"spamfilter: {text}".split("\n"))), file=sys.stderr)
+
+
+def with_progress(items: Iterable[Item], doing: str) -> Iterator[Item]:
+    """Count messages on a terminal as they pass; in a pipe, stay silent."""
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn
+
+    # No refresh thread: worker processes are forked while this runs.
+    with Progress(
+        SpinnerColumn(),
+        f"{doing}: {{task.completed:,}} messages",
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+    ) as progress:
+        task = progress.add_task(doing, total=None)
+        for count, item in enumerate(items, 1):
+            if count % 500 == 0:
+                progress.update(task, completed=count, refresh=True)
+            yield item

@@ -1,0 +1,52 @@
+"""The table of commands, and how their faults reach the user."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from spamfilter.cli.common import Home, notify
+from spamfilter.errors import SpamfilterError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.callback()
+def spamfilter(home: Home = None) -> None:
+    """Learn from mail that you have sorted, then sort new mail and say why.
+
+    A PATH is a message, an mbox, a Maildir or another folder of mail, an IMAP folder
+    (imaps://user@host/Folder), or - for standard input.
+
+    \b
+    Examples:
+      spamfilter init
+      spamfilter train --ham ~/Maildir --spam ~/Maildir/.Junk
+      spamfilter filter inbox.mbox --out sorted
+    """
+    if home:
+        os.environ["SPAMFILTER_HOME"] = home
+
+
+COMMANDS = ()
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    # Our matrices are small: BLAS threads would only cost start-up time and address space.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="spamfilter")
+    except BrokenPipeError:
+        sys.exit(128 + signal.SIGPIPE)
+    except (SpamfilterError, OSError) as error:
+        notify(str(error))
+        sys.exit(1)

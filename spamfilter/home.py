@@ -1,0 +1,20 @@
+"""Where the home folder is. The hook imports this first, so it stays free of slow imports."""
+
+import os
+import pwd
+
+SOCKET_NAME = "spamd.sock"
+
+
+def find_home(given: "str | os.PathLike[str] | None" = None) -> str:
+    """Return `given`, else SPAMFILTER_HOME, else `.spamfilter` in the account's home directory."""
+    chosen = given or os.environ.get("SPAMFILTER_HOME")
+    if chosen:
+        return os.path.abspath(os.path.expanduser(chosen))
+    # Mail servers strip or change HOME. The password database answers the same to everyone.
+    return os.path.join(pwd.getpwuid(os.geteuid()).pw_dir, ".spamfilter")
+
+
+def make_home(home: str) -> None:
+    """Create the home folder, private to its owner, unless it is there."""
+    os.makedirs(home, mode=0o700, exist_ok=True)

@@ -1,0 +1,1 @@
+"""Bytes of one message: its fields of text, its identity and its stamp. No I/O."""

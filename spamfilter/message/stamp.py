@@ -1,0 +1,50 @@
+"""Put the verdict in a message's headers, changing no other byte."""
+
+import re
+
+from spamfilter.results import Result
+
+VERDICT_HEADER = "X-Spamfilter"
+FLAG_HEADER = "X-Spam-Flag"
+
+# The stamp goes below an mbox separator. It also goes below any indented lines that open a broken
+# message, which would otherwise become part of it. `From :` is a header, not a separator.
+_PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)[^\n]*\n)?(?:[ \t][^\n]*\n)*+")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_OLD_STAMP = re.compile(
+    rb"^(?:%s|%s)[ \t]*:[^\n]*(?:\n[ \t][^\n]*)*+\n?"
+    % (VERDICT_HEADER.encode(), FLAG_HEADER.encode()),
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def stamp_headers(result: Result) -> list[tuple[str, str]]:
+    """Return the names and values that make up a stamp."""
+    if result.reason:
+        return [(VERDICT_HEADER, f"unscored; reason={result.reason}")]
+    headers = [(VERDICT_HEADER, f"{result.verdict}; probability={result.probability:.4f}")]
+    if result.verdict == "spam":
+        headers.append((FLAG_HEADER, "YES"))
+    return headers
+
+
+def stamp(raw: bytes, result: Result) -> bytes:
+    """Return the message with a new stamp in place of any that it came with."""
+    start, end, newline = header_span(raw)
+    lines = [f"{name}: {value}".encode() + newline for name, value in stamp_headers(result)]
+    view = memoryview(raw)
+    return b"".join([view[:start], *lines, _OLD_STAMP.sub(b"", view[start:end]), view[end:]])
+
+
+def header_span(raw: bytes) -> tuple[int, int, bytes]:
+    """Return where the stamp goes, where the header lines end, and the message's line ending."""
+    preamble = _PREAMBLE.match(raw)
+    start = preamble.end() if preamble else 0
+    line_end = raw.find(b"\n", start)
+    if line_end < 0:
+        line_end = start - 1
+    newline = b"\r\n" if line_end > 0 and raw[line_end - 1] == ord("\r") else b"\n"
+    if raw.startswith((b"\n", b"\r\n"), start):
+        return start, start, newline
+    blank = _BLANK_LINE.search(raw, start)
+    return start, blank.start() + 1 if blank else len(raw), newline

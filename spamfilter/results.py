@@ -1,0 +1,80 @@
+"""What the filter answers: plain values that every interface shares."""
+
+from typing import Literal, NamedTuple
+
+Label = Literal["ham", "spam"]
+Verdict = Literal["ham", "unsure", "spam"]
+
+# Wherever an array has an axis of classes, ham is 0 and spam is 1.
+LABELS: tuple[Label, Label] = ("ham", "spam")
+VERDICTS: tuple[Verdict, Verdict, Verdict] = ("ham", "unsure", "spam")
+
+
+class Result(NamedTuple):
+    """The filter's opinion of one message."""
+
+    verdict: Verdict
+    probability: float
+    score: float
+    """Log-odds of spam, never saturated."""
+    subject: str = ""
+    reason: str | None = None
+    """Why there is no score, in a few hyphenated words of our own; None when there is one."""
+
+    @classmethod
+    def unscored(cls, reason: str, subject: str = "") -> "Result":
+        return cls("unsure", 0.5, 0.0, subject, reason)
+
+
+class Clue(NamedTuple):
+    """One token's share of a score. The text comes from the mail, so escape it for display."""
+
+    field: str
+    text: str
+    log_odds: float
+
+
+class Explanation(NamedTuple):
+    """A score taken apart: `baseline` and the clues add up to it, as do `baseline` and `fields`."""
+
+    result: Result
+    baseline: float
+    fields: dict[str, float]
+    clues: list[Clue]
+    """Strongest first, whichever way they point."""
+
+
+class Training(NamedTuple):
+    """What a call to `learn` did, in messages."""
+
+    new: int = 0
+    relabelled: int = 0
+    known: int = 0
+    conflicting: int = 0
+    """Given as both ham and spam, so learned as neither."""
+    unreadable: int = 0
+    expired: int = 0
+    """The oldest, forgotten to keep the model within `max_messages`."""
+
+
+class Forgetting(NamedTuple):
+    """What a call to `forget` did, in messages."""
+
+    forgotten: int
+    unknown: int
+
+
+class Status(NamedTuple):
+    """What the model holds."""
+
+    ham: int
+    spam: int
+    tokens: int
+    classifier: str
+    stemming: str | None
+    ham_cutoff: float
+    spam_cutoff: float
+    home: str
+    store: str
+    advice: str | None
+    """What to do next, when training is missing or thin."""
