@@ -1,0 +1,1 @@
+"""Find the user's folders, and keep learning from what is moved between them."""
