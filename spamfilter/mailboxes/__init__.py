@@ -1,0 +1,101 @@
+"""Open a PATH as a mailbox, whatever its form."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+
+from spamfilter.config import Config
+from spamfilter.errors import MailboxError
+from spamfilter.mailboxes.base import Listing, Mail, Mailbox
+from spamfilter.mailboxes.files import Folder, MailFile, Stream
+from spamfilter.mailboxes.forms import is_plain_mbox
+from spamfilter.mailboxes.maildir import Maildir, is_maildir
+from spamfilter.mailboxes.mbox import Mbox
+from spamfilter.mailboxes.takeout import Labelled
+
+__all__ = ["Listing", "Mail", "Mailbox", "open_destination", "open_mailbox", "read_mail"]
+
+_IMAP_SCHEMES = ("imap://", "imaps://")
+
+
+def open_mailbox(path: str, config: Config, *, as_ham: bool = False) -> Mailbox:
+    """Open a PATH, or raise MailboxError if it is missing or not mail.
+
+    Pass `as_ham` when the mail will be taken for ham: Gmail's Spam and Trash are then left out.
+    """
+    if path.startswith(_IMAP_SCHEMES):
+        from spamfilter.mailboxes.imap import ImapMailbox
+
+        return ImapMailbox(path, config)
+    path, labels = _split_labels(os.path.expanduser(path))
+    try:
+        mailbox = _open_local(path)
+    except OSError as error:
+        raise MailboxError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    if labels or (as_ham and not isinstance(mailbox, Maildir)):
+        return Labelled(mailbox, labels, as_ham)
+    return mailbox
+
+
+def open_destination(path: str, config: Config, source: Mailbox) -> Mailbox:
+    """Open a PATH to move mail into. One that is missing is created by its first `append`."""
+    local = os.path.expanduser(path)
+    if path == "-" or path.startswith(_IMAP_SCHEMES):
+        return open_mailbox(path, config)
+    if os.path.exists(local):
+        is_empty_folder = os.path.isdir(local) and set(os.listdir(local)) <= {"tmp"}
+        return Maildir(local) if is_empty_folder else open_mailbox(path, config)
+    parent = os.path.dirname(os.path.abspath(local))
+    if not os.path.isdir(parent):
+        raise MailboxError(f"Cannot create {path}: there is no folder {parent}.")
+    if local.endswith("/") or (isinstance(source, Maildir) and not local.endswith(".mbox")):
+        return Maildir(local)
+    return Mbox(local)
+
+
+def read_mail(
+    paths: Iterable[str],
+    config: Config,
+    *,
+    as_ham: bool = False,
+    notify: Callable[[str], None] | None = None,
+) -> Iterator[Mail]:
+    """Open every PATH now, so that a typo fails before any work, then stream their messages.
+
+    `notify` is told of mail that was passed over, such as deleted mail.
+    """
+    with ExitStack() as opening:
+        mailboxes = [
+            opening.enter_context(open_mailbox(path, config, as_ham=as_ham)) for path in paths
+        ]
+        opened = opening.pop_all()
+
+    def stream() -> Iterator[Mail]:
+        with opened:
+            for mailbox in mailboxes:
+                yield from mailbox.read()
+                if notify:
+                    for remark in mailbox.remarks():
+                        notify(remark)
+
+    return stream()
+
+
+def _split_labels(path: str) -> tuple[str, str]:
+    """Part `FILE#LABELS` at the first `#` that follows something real. Either may hold a `#`."""
+    if not os.path.exists(path):
+        for at, character in enumerate(path):
+            if character == "#" and (path[:at] == "-" or os.path.exists(path[:at])):
+                return path[:at], path[at + 1 :]
+    return path, ""
+
+
+def _open_local(path: str) -> Mailbox:
+    if path == "-":
+        return Stream(path)
+    os.stat(path)
+    if os.path.isdir(path):
+        return Maildir(path) if is_maildir(path) else Folder(path)
+    if not os.path.isfile(path):
+        return Stream(path)
+    return Mbox(path) if is_plain_mbox(path) else MailFile(path)

@@ -1,0 +1,149 @@
+"""Mail in ordinary files: one file, a pipe, or a folder of files."""
+
+import io
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator
+
+from spamfilter.errors import MailboxError
+from spamfilter.mailboxes import forms
+from spamfilter.mailboxes.base import Listing, Mail, Mailbox
+from spamfilter.mailboxes.framing import Entry, split_mbox
+from spamfilter.mailboxes.marks import UnnamedMail, is_deleted, is_folder_data, is_seen
+
+_LITTER = re.compile(r"[.,#]|dovecot[-.]|(?:thumbs\.db|desktop\.ini|Icon\r|.*~)\Z", re.IGNORECASE)
+
+
+class Files(Mailbox):
+    """A mailbox without an index: the only way to list it is to read it."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.name = path if path == "-" else os.path.abspath(path)
+
+    @abstractmethod
+    def read_all(self) -> Iterator[Mail]: ...
+
+    def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
+        if keys is None:
+            return self.read_all()
+        wanted = set(keys)
+        return (mail for mail in self.read_all() if mail.key in wanted) if wanted else iter(())
+
+    def listing(self) -> list[Listing]:
+        return [Listing(mail.key, is_seen(mail.raw)) for mail in self.read_all()]
+
+    def mail_in_file(self, file: io.BufferedReader, path: str) -> Iterator[Mail]:
+        with forms.unpacked(file, path) as opened:
+            if not forms.is_message_name(path):
+                forms.check_is_mail(opened.head)
+            if forms.is_mbox(opened.head, path):
+                head = opened.head[forms.padding(opened.head) :]
+                yield from self.mail_in_mbox(split_mbox(opened.read, head), path)
+            else:
+                separator, raw = forms.read_message(opened)
+                yield UnnamedMail(raw, path, "", separator)
+
+    def mail_in_mbox(self, entries: Iterable[Entry], path: str) -> Iterator[Mail]:
+        for number, (_, separator, raw) in enumerate(entries, 1):
+            if is_deleted(raw):
+                self.skipped += 1
+            elif number > 1 or not is_folder_data(raw):
+                yield UnnamedMail(raw, f"{path}:{number}", "", separator)
+
+
+class MailFile(Files):
+    """One message, or an mbox that is only read."""
+
+    def read_all(self) -> Iterator[Mail]:
+        with open(self.path, "rb") as file:
+            yield from self.mail_in_file(file, self.path)
+
+    def version(self) -> str:
+        return file_version(self.path)
+
+
+class Stream(Files):
+    """Standard input or a pipe, which can be read once."""
+
+    def read_all(self) -> Iterator[Mail]:
+        is_stdin = self.path == "-"
+        with open(0 if is_stdin else self.path, "rb", closefd=not is_stdin) as file:
+            yield from self.mail_in_file(file, self.path)
+
+
+class Folder(Files):
+    """MH, Apple Mail, or any folder of mail files. Folders within it are other mailboxes."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        # Fail now if this is the wrong folder. An empty one is an empty mailbox.
+        paths = self._paths()
+        if not any(map(_holds_mail, paths)) and not _is_apple_mailbox(path):
+            names = sorted(name for name in os.listdir(path) if not is_litter(name))
+            if names:
+                raise MailboxError(
+                    f"There is no mail directly in {path}, which holds {', '.join(names[:5])}"
+                    f"{' and more' if names[5:] else ''}. Name a mailbox or a file in it."
+                )
+
+    def read_all(self) -> Iterator[Mail]:
+        for path in self._paths():
+            try:
+                if _holds_mail(path):
+                    with open(path, "rb") as file:
+                        yield from self.mail_in_file(file, path)
+            except FileNotFoundError:
+                continue  # Filed elsewhere since the folder was listed.
+
+    def version(self) -> str:
+        import hashlib
+
+        return hashlib.sha256(" ".join(map(file_version, self._paths())).encode()).hexdigest()
+
+    def _paths(self) -> list[str]:
+        paths = [entry.path for entry in os.scandir(self.path) if is_mail_entry(entry)]
+        if _is_apple_mailbox(self.path):
+            for folder, inner, names in os.walk(self.path):
+                inner[:] = [n for n in inner if n != "Attachments" and not _is_apple_mailbox(n)]
+                if folder != self.path:
+                    messages = (n for n in names if n.endswith(".emlx") and not is_litter(n))
+                    paths += (os.path.join(folder, name) for name in messages)
+        return sorted(paths, key=natural_order)
+
+
+def is_litter(name: str) -> bool:
+    """Recognise what desktops, editors and mail servers leave among mail files."""
+    return bool(_LITTER.match(name))
+
+
+def is_mail_entry(entry: "os.DirEntry[str]") -> bool:
+    return not is_litter(entry.name) and entry.is_file()
+
+
+def natural_order(name: str) -> str:
+    """A sort key that puts 9 before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def file_version(path: str) -> str:
+    # Not the modification time: mail programs put that back after a rewrite.
+    status = os.stat(path)
+    return f"{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
+
+
+def _is_apple_mailbox(path: str) -> bool:
+    return path.rstrip("/").endswith(".mbox")
+
+
+def _holds_mail(path: str) -> bool:
+    if forms.is_message_name(path):
+        return True
+    try:
+        forms.is_plain_mbox(path)
+    except MailboxError as error:
+        if not isinstance(error.__cause__, MailboxError):
+            raise  # Unreadable, which is not the same as not being mail.
+        return False
+    return True

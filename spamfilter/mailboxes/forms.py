@@ -1,0 +1,114 @@
+"""Tell from a file's first bytes what form of mail it holds, and unwrap it."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from spamfilter.errors import MailboxError
+from spamfilter.mailboxes.framing import FROM_LINE, HEADER_NAME, MAX_MESSAGE_BYTES, too_large
+
+HEAD_BYTES = 64 << 10
+
+_GZIP = b"\x1f\x8b"
+_OUTLOOK = "Save the mail as .eml or mbox, or convert it with"
+_FOREIGN = {
+    b"!BDN": f"it is an Outlook .pst or .ost file. {_OUTLOOK} readpst",
+    b"\xd0\xcf\x11\xe0": f"it is an Outlook .msg or another Office file. {_OUTLOOK} msgconvert",
+    b"PK\x03\x04": "it is a zip archive. Unpack it first",
+    b"\xfd7zXZ": "it is compressed with xz. Unpack it first",
+    b"BZh9": "it is compressed with bzip2. Unpack it first",
+    b"\x28\xb5\x2f\xfd": "it is compressed with zstd. Unpack it first",
+    b"\xff\xfe": "it was saved as UTF-16. Save it again as UTF-8",
+    b"\xfe\xff": "it was saved as UTF-16. Save it again as UTF-8",
+}
+# What editors and exports put above the mail: a byte-order mark and blank lines.
+_PADDING = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:[ \t]*+\r?\n)++(?=From |%s|\Z))?" % HEADER_NAME)
+_EMLX_COUNT = re.compile(rb"(\d{1,10}) *+\r?\n(?=From |%s)" % HEADER_NAME)
+_MAIL_HEADER = re.compile(
+    rb"(?:[^\r\n][^\n]*+\n)*?(?:From|To|Cc|Subject|Date|Received|Return-Path|Delivered-To|Sender"
+    rb"|Reply-To|Message-ID|MIME-Version|DKIM-Signature|(?:Content|ARC|X)-[-\w]++)[ \t]*+:",
+    re.IGNORECASE,
+)
+# Prose can start with "From " too.
+_MBOX_START = re.compile(rb"From (?![ \t]*+:)(?:[^\n]*?\d:\d\d:\d\d|[^\n]*+\n%s)" % HEADER_NAME)
+_MESSAGE_NAME = re.compile(r"(?:\.emlx?|(?:^|/)\d+|:2,[A-Za-z]*)\Z", re.IGNORECASE)
+
+
+class Opened(NamedTuple):
+    """A file whose first bytes have been read."""
+
+    head: bytes
+    read: Callable[[int], bytes]
+    """Gives what follows `head`."""
+    compressed: bool
+
+
+@contextmanager
+def unpacked(file: io.BufferedReader, path: str) -> Iterator[Opened]:
+    """Read the top of a file, through gzip if need be, and name the file in any fault."""
+    faults: tuple[type[Exception], ...] = (MailboxError, OSError, EOFError)
+    try:
+        read: Callable[[int], bytes] = file.read
+        if compressed := file.peek(2).startswith(_GZIP):
+            import gzip
+            import zlib
+
+            read, faults = gzip.GzipFile(fileobj=file).read, (*faults, zlib.error)
+        yield Opened(read(HEAD_BYTES), read, compressed)
+    except faults as error:
+        raise MailboxError(f"Cannot read {path}: {error}.") from error
+
+
+def padding(head: bytes) -> int:
+    """Count the bytes above the mail."""
+    found = _PADDING.match(head)
+    return found.end() if found else 0
+
+
+def is_message_name(path: str) -> bool:
+    """A file named as one message is one message, whatever lines it holds."""
+    return bool(_MESSAGE_NAME.search(path))
+
+
+def is_mbox(head: bytes, path: str) -> bool:
+    top = padding(head)
+    return top == len(head) or bool(_MBOX_START.match(head, top) and not is_message_name(path))
+
+
+def check_is_mail(head: bytes) -> None:
+    for magic, cause in _FOREIGN.items():
+        if head.startswith(magic):
+            raise MailboxError(cause)
+    if head.startswith(b"ustar", 257):
+        raise MailboxError("it is a tar archive. Unpack it first")
+    if head.count(b"\r") > 2 and b"\n" not in head:
+        raise MailboxError("its lines end in a bare CR. Save it again with LF or CRLF line ends")
+    top = padding(head)
+    if top < len(head) and not (_MBOX_START.match(head, top) or _MAIL_HEADER.match(head, top)):
+        raise MailboxError("it is not mail: it starts with neither mail headers nor a From line")
+
+
+def is_plain_mbox(path: str) -> bool:
+    """Check that a file is mail, and tell whether it is an mbox that could be written to."""
+    with open(path, "rb") as file, unpacked(file, path) as opened:
+        check_is_mail(opened.head)
+        return is_mbox(opened.head, path) and not opened.compressed
+
+
+def read_message(opened: Opened) -> tuple[bytes, bytes]:
+    """Read a file of one message. Return its separator line, if any, and the message."""
+    raw = opened.head
+    if len(raw) == HEAD_BYTES:
+        blocks = [raw]
+        while block := opened.read(HEAD_BYTES):
+            blocks.append(block)
+            if len(blocks) * HEAD_BYTES > MAX_MESSAGE_BYTES:
+                raise too_large("it")
+        raw = b"".join(blocks)
+    raw = raw[padding(raw) :]
+    if count := _EMLX_COUNT.match(raw):
+        raw = raw[count.end() : count.end() + int(count[1])]
+    line = FROM_LINE.match(raw)
+    return (line[0], raw[line.end() :]) if line else (b"", raw)

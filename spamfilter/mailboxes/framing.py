@@ -1,0 +1,123 @@
+"""The mbox format: where one message ends and the next begins. No files are touched here."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+
+from spamfilter.errors import MailboxError
+
+MAX_MESSAGE_BYTES = 256 << 20
+# Checking a Content-Length means holding that much, and any sender can write one.
+MAX_TRUSTED_LENGTH = 64 << 20
+BLOCK_BYTES = 1 << 20
+# Enough to see a whole separator line and the header name below it.
+_LOOKAHEAD = 1024
+
+HEADER_NAME = rb"[!-9;-~]{1,100}+[ \t]*+:"
+# `From :` is a header in obsolete syntax.
+FROM_LINE = re.compile(rb"From (?![ \t]*+:)[^\n]*+\n")
+_HEADER_BELOW = re.compile(rb"From [^\n]*+\n(?:%s|>From )" % HEADER_NAME)
+# A sender and a date as ctime(3) writes it, with the zone on either side of the year.
+_CLASSIC = re.compile(
+    rb"From (?:[^ \n]*+(?: at [^ \n]++)? ++)??[A-Z][a-z]{2} ++[A-Z][a-z]{2} ++\d\d? ++"
+    rb"\d\d?:\d\d(?::\d\d)?(?: ++[-+A-Z][-+\w]*+){0,2} ++\d{4}(?: ++[-+A-Z][-+\w]*+)? *+\r?\n"
+)
+# Any other way to write the time, or a sender alone.
+_UNUSUAL = re.compile(
+    rb"From (?:[^\n]*?(?:\d:\d\d:\d\d|[A-Z][a-z]{2} ++\d\d? \d\d:\d\d \d{4})[^\n]*+"
+    rb"|(?:-|MAILER-DAEMON|[^\s@]++@\S++|\S++ at [^\s.]++\.\S++)? *+\r?)\n"
+)
+# Stops at the end of the headers if there is no length.
+_LENGTH = re.compile(rb"\n(?:\r?\n|(?i:content-length):[ \t]*+(\d{1,10})[ \t]*+\r?(?=\n))")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_GAP = re.compile(rb"(?:\r?\n){0,2}")
+
+Entry = tuple[int, bytes, bytes]
+"""A message's offset in the mbox, its separator line, and its bytes."""
+
+
+def split_mbox(read: Callable[[int], bytes], buffer: bytes = b"") -> Iterator[Entry]:
+    """Stream the messages of an mbox whose first line is a separator.
+
+    `read(size)` gives more bytes, or none at the end. `buffer` is what has been read already.
+    """
+    offset = start = 0
+    exhausted = False
+    while start < len(buffer) or not exhausted:
+        end = _find_end(buffer, start, exhausted)
+        if end < 0:
+            held = len(buffer) - start
+            if held > MAX_MESSAGE_BYTES:
+                raise too_large(f"the message at byte {offset + start:,}")
+            # Doubling keeps the time linear, however often a long message is searched again.
+            block = read(max(BLOCK_BYTES, min(held, MAX_MESSAGE_BYTES - held)))
+            buffer, offset, start, exhausted = buffer[start:] + block, offset + start, 0, not block
+            continue
+        top = buffer.find(b"\n", start, end) + 1 or end
+        # One blank line below each message belongs to the mbox.
+        if buffer.endswith(b"\n\n", start, end):
+            raw = buffer[top : end - 1]
+        else:
+            raw = buffer[top : end - 2 if buffer.endswith(b"\n\r\n", start, end) else end]
+        yield offset + start, buffer[start:top], raw
+        start = end
+
+
+def frame(separator: bytes, raw: bytes) -> bytes:
+    """Return a message as an mbox entry that any mbox reader splits off whole.
+
+    Quoting is mboxo, as procmail's is, so mail that came out of an mbox goes back unchanged.
+    """
+    if not (_CLASSIC.match(separator, 0, _LOOKAHEAD) or _is_unusual(separator + raw[:128], 0)):
+        separator = f"From MAILER-DAEMON {time.asctime()}\n".encode()
+    entry = (separator + raw).replace(b"\nFrom ", b"\n>From ")
+    return entry + (b"\n" if entry.endswith(b"\n") else b"\n\n")
+
+
+def too_large(what: str) -> MailboxError:
+    return MailboxError(f"{what} is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB a message")
+
+
+def _find_end(buffer: bytes, start: int, exhausted: bool) -> int:
+    """Return where the entry after the one at `start` begins, or -1 if it takes more to tell."""
+    size = len(buffer)
+    decidable = size if exhausted else size - _LOOKAHEAD
+    end = start
+    while True:
+        end = buffer.find(b"\nFrom ", end) + 1 or size
+        if end > decidable:
+            return -1
+        if end == size or _is_separator(buffer, end):
+            break
+    length = _LENGTH.search(buffer, start, end)
+    if not length or not length[1] or int(length[1]) > MAX_TRUSTED_LENGTH:
+        return end
+    blank = _BLANK_LINE.search(buffer, length.end(), end)
+    if not blank:
+        return end
+    claimed = blank.end() + int(length[1])
+    if claimed > decidable:
+        return end if exhausted else -1
+    gap = _GAP.match(buffer, claimed)
+    landing = gap.end() if gap else claimed
+    lands = landing == size or (
+        buffer[landing - 1] == ord("\n")
+        and (
+            _is_separator(buffer, landing)
+            or _HEADER_BELOW.match(buffer, landing, claimed + _LOOKAHEAD)
+        )
+    )
+    return landing if lands else end
+
+
+def _is_separator(buffer: bytes, at: int) -> bool:
+    """Tell a separator from a body line. The less it looks like one, the more its place must."""
+    blank_above = buffer.endswith((b"\n\n", b"\n\r\n"), 0, at)
+    if _CLASSIC.match(buffer, at, at + _LOOKAHEAD):
+        return blank_above or bool(_HEADER_BELOW.match(buffer, at, at + _LOOKAHEAD))
+    return blank_above and _is_unusual(buffer, at)
+
+
+def _is_unusual(buffer: bytes, at: int) -> bool:
+    limit = at + _LOOKAHEAD
+    return bool(_HEADER_BELOW.match(buffer, at, limit) and _UNUSUAL.match(buffer, at, limit))

@@ -1,0 +1,83 @@
+"""Choose messages by their Gmail labels. A Takeout export holds every folder in one file."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+
+from spamfilter.errors import MailboxError
+from spamfilter.mailboxes.base import Listing, Mail, Mailbox
+from spamfilter.mailboxes.marks import is_seen
+
+# Stops at the end of the headers.
+_LABELS = re.compile(rb"\n(?:\r?\n|X-Gmail-Labels:([^\n]*+(?:\n[ \t][^\n]*+)*+))")
+_MAX_LABEL_BYTES = 16 << 10
+# Gmail names these two in the account's language. For any other, the user writes `#-NAME`.
+_SPAM_AND_TRASH = (
+    "Spam,Junk,Спам,Pourriel,Skräppost,Søppelpost,Roskaposti,迷惑メール,垃圾邮件,垃圾郵件,스팸함,"
+    "Trash,Bin,Papierkorb,Corbeille,Papelera,Cestino,Lixeira,Lixo,Prullenbak,Kosz,Koš,Papperskorg,"
+    "Papperskorgen,Papirkurv,Roskakori,Çöp Kutusu,Корзина,Кошик,ゴミ箱,已删除邮件,垃圾桶,휴지통"
+)
+
+
+class Labelled(Mailbox):
+    """The part of a mailbox chosen by `labels`: any of `A,B`, and none of `-C,-D`."""
+
+    def __init__(self, whole: Mailbox, labels: str, as_ham: bool) -> None:
+        self.name = f"{whole.name}#{labels}" if labels else whole.name
+        self._whole = whole
+        self._named = _parse(labels)
+        self._wanted = {name for name in self._named if not name.startswith("-")}
+        self._unwanted = {name[1:] for name in self._named - self._wanted}
+        self._not_ham = _parse(_SPAM_AND_TRASH) - self._wanted if as_ham else frozenset()
+        self._left_out = 0
+
+    def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
+        found: set[str] = set()
+        self._left_out = 0
+        for mail in self._whole.read(keys):
+            labels = _labels_of(mail.raw)
+            found |= labels
+            if labels & self._unwanted or (self._wanted and not labels & self._wanted):
+                continue
+            if labels & self._not_ham:
+                self._left_out += 1
+            else:
+                yield mail
+        if keys is None and (unknown := (self._wanted | self._unwanted) - found):
+            known = f"Its labels are: {', '.join(sorted(found))}" if found else "It has no labels"
+            raise MailboxError(
+                f"No message in {self._whole.name} has the Gmail label {min(unknown)!r}. {known}."
+            )
+
+    def listing(self) -> list[Listing]:
+        return [Listing(mail.key, is_seen(mail.raw)) for mail in self.read()]
+
+    def version(self) -> str | None:
+        return self._whole.version()
+
+    def remarks(self) -> list[str]:
+        left_out = f"{self.name}: left out {self._left_out:,} that Gmail labels as spam or trash."
+        return self._whole.remarks() + ([left_out] if self._left_out else [])
+
+
+def _labels_of(raw: bytes) -> frozenset[str]:
+    found = _LABELS.search(b"\n" + raw if raw.startswith(b"X-Gmail-Labels:") else raw)
+    return _decode(found[1][:_MAX_LABEL_BYTES]) if found and found[1] else frozenset()
+
+
+@lru_cache(maxsize=1024)
+def _decode(value: bytes) -> frozenset[str]:
+    from email.headerregistry import HeaderRegistry
+
+    unfolded = " ".join(value.decode(errors="replace").split())
+    return _parse(HeaderRegistry()("X-Gmail-Labels", unfolded))
+
+
+def _parse(labels: str) -> frozenset[str]:
+    """Split a comma list, in which a name that holds a comma is quoted."""
+    line = " ".join(unicodedata.normalize("NFC", labels).casefold().split())
+    return frozenset(name.strip() for name in next(csv.reader([line], skipinitialspace=True))) - {
+        ""
+    }
