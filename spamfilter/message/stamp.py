@@ -2,7 +2,10 @@
 
 import re
 
-from spamfilter.results import Result
+# The hook imports this for every message, and `typing` alone would add a third to its time.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spamfilter.results import Result
 
 VERDICT_HEADER = "X-Spamfilter"
 FLAG_HEADER = "X-Spam-Flag"
@@ -18,7 +21,7 @@ _OLD_STAMP = re.compile(
 )
 
 
-def stamp_headers(result: Result) -> list[tuple[str, str]]:
+def stamp_headers(result: "Result") -> list[tuple[str, str]]:
     """Return the names and values that make up a stamp."""
     if result.reason:
         return [(VERDICT_HEADER, f"unscored; reason={result.reason}")]
@@ -28,12 +31,22 @@ def stamp_headers(result: Result) -> list[tuple[str, str]]:
     return headers
 
 
-def stamp(raw: bytes, result: Result) -> bytes:
+def stamp_lines(result: "Result") -> bytes:
+    """Return a stamp as header lines that end in LF."""
+    return "".join(f"{name}: {value}\n" for name, value in stamp_headers(result)).encode()
+
+
+def stamp(raw: bytes, result: "Result") -> bytes:
     """Return the message with a new stamp in place of any that it came with."""
+    return b"".join(splice(raw, stamp_lines(result)))
+
+
+def splice(raw: bytes, lines: bytes) -> list[bytes | memoryview]:
+    """Return the stamped message in pieces, so that a large body need not be copied."""
     start, end, newline = header_span(raw)
-    lines = [f"{name}: {value}".encode() + newline for name, value in stamp_headers(result)]
     view = memoryview(raw)
-    return b"".join([view[:start], *lines, _OLD_STAMP.sub(b"", view[start:end]), view[end:]])
+    headers = _OLD_STAMP.sub(b"", view[start:end])
+    return [view[:start], lines.replace(b"\n", newline), headers, view[end:]]
 
 
 def header_span(raw: bytes) -> tuple[int, int, bytes]:

@@ -1,0 +1,192 @@
+"""`spamfilter-hook`: one message in, the same message out, stamped.
+
+Mail programs take whatever comes with exit 0 as the message, and bounce it on most other codes.
+So this process only holds the mail. Whatever can hang or crash happens in a child, which hands
+back the lines of a stamp and never the message. Exit 75 means that reading or writing failed.
+
+Python starts anew for every message, so each import here is paid for each time.
+"""
+
+import os
+import select
+import sys
+import time
+
+from spamfilter.home import SOCKET_NAME, find_home
+from spamfilter.message.stamp import FLAG_HEADER, VERDICT_HEADER, splice, stamp_lines
+
+# Dovecot kills a filter after 10 seconds. The daemon's share leaves time to score without it.
+DEADLINE_SECONDS = 6
+DAEMON_SECONDS = 2
+MAX_STAMP_BYTES = 200
+DAEMON_OK = b"SPAMD/1.1 0 EX_OK\r\n\r\n"
+
+STDIN, STDOUT, STDERR = 0, 1, 2
+SIGKILL = 9  # Fixed by POSIX; importing `signal` costs more than asking the daemon.
+
+USAGE = b"""Usage: spamfilter-hook [--home DIR] [--socket PATH] [--trace] < MESSAGE
+
+  Copy one message from standard input to standard output, with the verdict in its headers.
+  Mail that cannot be scored is passed on as unscored. Exits 0, or 75 if reading or writing failed.
+
+Options:
+  --home DIR     Folder of the model and settings. Default: $SPAMFILTER_HOME, else ~/.spamfilter.
+  --socket PATH  Where to ask the daemon. Default: spamd.sock in the home folder.
+  --trace        Say on standard error who scored the message, or why nothing did.
+"""
+
+
+def main() -> None:
+    status = os.EX_TEMPFAIL
+    try:
+        _filter(sys.argv[1:])
+        status = os.EX_OK
+    finally:
+        # Leaving here hides any traceback, which Postfix would quote, and skips Python's clean-up.
+        os._exit(status)
+
+
+def _filter(arguments: list[str]) -> None:
+    # A non-blocking pipe would pass off half a message as the whole. A closed one fails here.
+    os.set_blocking(STDIN, True)
+    os.set_blocking(STDOUT, True)
+    wants_help = "--help" in arguments or "-h" in arguments
+    with open(STDIN, "rb", buffering=0, closefd=False) as source:
+        raw = b"" if wants_help and source.isatty() else source.readall()
+    # Even a request for help must not replace mail.
+    pieces = [USAGE] if wants_help and not raw else splice(raw, _stamp_in_time(raw, arguments))
+    with open(STDOUT, "wb") as output:
+        output.writelines(pieces)
+
+
+def _stamp_in_time(raw: bytes, arguments: list[str]) -> bytes:
+    """Return the stamp that a child works out, or one that says why it did not."""
+    try:
+        reader, writer = os.pipe()
+        child = os.fork()
+    except OSError:
+        return _unscored("cannot-fork")
+    if child == 0:
+        try:
+            os.write(writer, _work_out_stamp(raw, arguments))
+        finally:
+            os._exit(0)
+    os.close(writer)
+    if not select.select([reader], [], [], DEADLINE_SECONDS)[0]:
+        os.kill(child, SIGKILL)
+        return _unscored("deadline")
+    lines = os.read(reader, MAX_STAMP_BYTES)
+    try:  # noqa: SIM105 (contextlib is slow to import)
+        os.waitpid(child, 0)
+    except ChildProcessError:
+        pass  # Our caller ignores SIGCHLD, so the child is gone already.
+    return lines if _is_stamp(lines) else _unscored("crashed")
+
+
+def _work_out_stamp(raw: bytes, arguments: list[str]) -> bytes:
+    """In the child: ask the daemon, or failing that score the message here."""
+    # Nothing that a library prints may reach the mail.
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, STDOUT)
+    if "--trace" not in arguments:
+        os.dup2(nowhere, STDERR)
+    options = _parse_options([word for word in arguments if word != "--trace"])
+    if options is None:
+        _trace("error", "the options are --home DIR, --socket PATH and --trace")
+        return _unscored("bad-arguments")
+    if not raw:
+        return _unscored("empty")
+    home = find_home(options.get("--home"))
+    path = options.get("--socket") or os.path.join(home, SOCKET_NAME)
+    _trace("home", home)
+    _trace("socket", path)
+    try:
+        lines = _ask_daemon(path, raw)
+    except OSError as error:
+        _trace("daemon", "absent" if isinstance(error, FileNotFoundError) else str(error))
+        return _score_alone(home, raw)
+    _trace("daemon", "answered")
+    return lines
+
+
+def _parse_options(words: list[str]) -> dict[str, str] | None:
+    options = {}
+    while words:
+        name, equals, value = words.pop(0).partition("=")
+        if not equals and words:
+            value = words.pop(0)
+        if name not in ("--home", "--socket") or not value:
+            return None
+        options[name] = value
+    return options
+
+
+def _ask_daemon(path: str, raw: bytes) -> bytes:
+    import _socket  # `socket` takes four milliseconds more to import.
+
+    deadline = time.monotonic() + DAEMON_SECONDS
+    daemon = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+
+    def limit_wait() -> None:
+        daemon.settimeout(max(deadline - time.monotonic(), 0))
+
+    try:
+        limit_wait()
+        daemon.connect(path)
+        for piece in (b"STAMP SPAMC/1.5\r\nContent-length: %d\r\n\r\n" % len(raw), raw):
+            limit_wait()
+            daemon.sendall(piece)
+        reply = b""
+        while len(reply) < MAX_STAMP_BYTES and not reply.endswith(b"\n\n"):
+            limit_wait()
+            if not (received := daemon.recv(MAX_STAMP_BYTES)):
+                break
+            reply += received
+    finally:
+        daemon.close()
+    # The closing blank line shows that the reply was not cut between two lines of the stamp.
+    lines = reply[len(DAEMON_OK) : -1]
+    if reply != DAEMON_OK + lines + b"\n" or not _is_stamp(lines):
+        raise ConnectionError("its reply held no stamp")
+    return lines
+
+
+def _score_alone(home: str, raw: bytes) -> bytes:
+    import signal
+
+    from spamfilter.reasons import describe_fault, reason_for
+
+    # Should the parent be killed, nobody else would end a child that hangs.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(DEADLINE_SECONDS + 1)
+    # Each BLAS thread takes 40 MB of address space, and Dovecot allows 256.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    try:
+        from spamfilter.engine import SpamFilter
+
+        with SpamFilter(home) as spam_filter:
+            return stamp_lines(spam_filter.classify(raw))
+    except Exception as error:
+        _trace("error", describe_fault(error))
+        return _unscored(reason_for(error))
+
+
+def _is_stamp(lines: bytes) -> bool:
+    """Say whether these are whole lines of our own headers, and nothing else."""
+    first, newline, rest = lines.decode("latin-1").partition("\n")
+    return (
+        first.startswith(f"{VERDICT_HEADER}: ")
+        and first.isascii()
+        and first.isprintable()
+        and newline + rest in ("\n", f"\n{FLAG_HEADER}: YES\n")
+    )
+
+
+def _unscored(reason: str) -> bytes:
+    from spamfilter.results import Result
+
+    return stamp_lines(Result.unscored(reason))
+
+
+def _trace(name: str, text: str) -> None:
+    os.write(STDERR, os.fsencode(f"{name}: {' '.join(text.splitlines())}\n"))
