@@ -7,6 +7,8 @@ import sys
 import typer
 
 from spamfilter.cli.common import Home, notify
+from spamfilter.cli.doctor import doctor
+from spamfilter.cli.serve import serve
 from spamfilter.errors import SpamfilterError
 
 app = typer.Typer(
@@ -35,7 +37,7 @@ def spamfilter(home: Home = None) -> None:
         os.environ["SPAMFILTER_HOME"] = home
 
 
-COMMANDS = ()
+COMMANDS = (serve, doctor)
 for command in COMMANDS:
     app.command()(command)
 

@@ -1,0 +1,1 @@
+"""The daemon. `spamd` and `milter` know the bytes on the wire and do no I/O."""

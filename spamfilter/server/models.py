@@ -1,0 +1,96 @@
+"""The site's model and its users', shared between the daemon's threads."""
+
+import logging
+import threading
+from collections import OrderedDict
+
+from spamfilter.engine import SpamFilter
+from spamfilter.errors import StoreError, StoreUnavailableError
+from spamfilter.reasons import describe_fault, reason_for
+from spamfilter.results import Label, Result, Status
+
+# Each open SQLite model takes three of the 1,024 descriptors that a process usually gets.
+MAX_OPEN_USERS = 128
+MAX_USER_BYTES = 200 << 20
+MAX_LEARNERS = 4
+
+log = logging.getLogger(__name__)
+
+
+class _UserModel:
+    def __init__(self, home: str, user: str) -> None:
+        self.filter = SpamFilter(home, user=user)
+        self.lock = threading.Lock()
+        self.callers = 0
+        self.memory_bytes = 0
+
+
+class Models:
+    def __init__(self, home: str) -> None:
+        self._site = SpamFilter(home)
+        self._site_lock = threading.Lock()
+        self._home = home
+        self.config = self._site.config
+        self._users: OrderedDict[str, _UserModel] = OrderedDict()
+        self._users_lock = threading.Lock()
+        self._learners = threading.Semaphore(MAX_LEARNERS)
+        try:
+            self._site.preload()
+        except StoreError as error:
+            log.warning("mail goes unscored until the model can be read: %s", error)
+
+    def classify(self, raw: bytes, user: str | None) -> Result:
+        """Score with the user's model if it has enough training, else the site's. Never raises."""
+        try:
+            if user and (result := self._classify_as(user, raw)):
+                return result
+            with self._site_lock:
+                return self._site.classify(raw)
+        except Exception as error:
+            log.error("%s", describe_fault(error))
+            return Result.unscored(reason_for(error))
+
+    def tell(self, raw: bytes, label: Label | None, user: str | None) -> str:
+        """Learn a message, or with no label forget it. Return the name of what happened."""
+        # A filter of its own, so that scoring never waits for training.
+        with self._learners, SpamFilter(self._home, user=user) as learner:
+            if label is None:
+                counts = learner.forget([raw])._asdict()
+            else:
+                counts = learner.learn(**{label: [raw]})._asdict()
+        return next(outcome for outcome, count in counts.items() if count)
+
+    def status(self) -> Status:
+        with self._site_lock:
+            return self._site.status()
+
+    def _classify_as(self, user: str, raw: bytes) -> Result | None:
+        with self._users_lock:
+            if user not in self._users:
+                self._users[user] = _UserModel(self._home, user)
+            self._users.move_to_end(user)
+            model = self._users[user]
+            model.callers += 1
+        try:
+            with model.lock:
+                result = None if model.filter.is_thin() else model.filter.classify(raw)
+                model.memory_bytes = model.filter.memory_bytes
+                return result
+        except StoreUnavailableError as error:
+            log.warning("using the site's model for %s: %s", user, error)
+            return None
+        finally:
+            with self._users_lock:
+                model.callers -= 1
+                self._close_oldest()
+
+    def _close_oldest(self) -> None:
+        """Close idle users' models, least recently used first, until the rest fit the limits."""
+        held_bytes = sum(model.memory_bytes for model in self._users.values())
+        for user, model in list(self._users.items()):
+            if len(self._users) <= MAX_OPEN_USERS and held_bytes <= MAX_USER_BYTES:
+                return
+            if not model.callers:
+                held_bytes -= model.memory_bytes
+                del self._users[user]
+                model.filter.close()
