@@ -8,6 +8,7 @@ import typer
 
 from spamfilter.cli.common import Home, notify
 from spamfilter.cli.doctor import doctor
+from spamfilter.cli.filter import filter
 from spamfilter.cli.serve import serve
 from spamfilter.errors import SpamfilterError
 
@@ -37,7 +38,7 @@ def spamfilter(home: Home = None) -> None:
         os.environ["SPAMFILTER_HOME"] = home
 
 
-COMMANDS = (serve, doctor)
+COMMANDS = (filter, serve, doctor)
 for command in COMMANDS:
     app.command()(command)
 

@@ -43,7 +43,10 @@ def open_destination(path: str, config: Config, source: Mailbox) -> Mailbox:
     if path == "-" or path.startswith(_IMAP_SCHEMES):
         return open_mailbox(path, config)
     if os.path.exists(local):
-        is_empty_folder = os.path.isdir(local) and set(os.listdir(local)) <= {"tmp"}
+        is_empty_folder = os.path.isdir(local) and set(os.listdir(local)) <= {
+            "tmp",
+            "maildirfolder",
+        }
         return Maildir(local) if is_empty_folder else open_mailbox(path, config)
     parent = os.path.dirname(os.path.abspath(local))
     if not os.path.isdir(parent):

@@ -1,10 +1,12 @@
 """Writes that outlast a power cut."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from spamfilter.errors import MailboxError
+from spamfilter.home import find_home, make_home
 
 
 def private(path: str, flags: int) -> int:
@@ -32,6 +34,26 @@ def write_whole(draft: str, path: str, blocks: Iterable[bytes]) -> None:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+def recovery_path(mailbox_name: str, kind: str) -> str:
+    """Name a file about work in progress. It is in the home folder: a spool is not writable."""
+    digest = hashlib.sha256(os.fsencode(mailbox_name)).hexdigest()[:16]
+    return os.path.join(find_home(), f"recovery-{digest}.{kind}")
+
+
+def write_durably(path: str, blocks: Iterable[bytes]) -> None:
+    """Create or replace a recovery file."""
+    with writing(path):
+        make_home(os.path.dirname(path))
+        write_whole(f"{path}.draft", path, blocks)
+        sync_folder(os.path.dirname(path))
+
+
+def remove_durably(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+        sync_folder(os.path.dirname(path))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Mail in ordinary files: one file, a pipe, or a folder of files."""
 
-import io
+import hashlib
 import os
 import re
 from abc import abstractmethod
@@ -26,24 +26,26 @@ class Files(Mailbox):
     def read_all(self) -> Iterator[Mail]: ...
 
     def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
+        self.skipped = 0
         if keys is None:
             return self.read_all()
         wanted = set(keys)
         return (mail for mail in self.read_all() if mail.key in wanted) if wanted else iter(())
 
     def listing(self) -> list[Listing]:
-        return [Listing(mail.key, is_seen(mail.raw)) for mail in self.read_all()]
+        return [Listing(mail.key, is_seen(mail.raw)) for mail in self.read()]
 
-    def mail_in_file(self, file: io.BufferedReader, path: str) -> Iterator[Mail]:
-        with forms.unpacked(file, path) as opened:
-            if not forms.is_message_name(path):
-                forms.check_is_mail(opened.head)
-            if forms.is_mbox(opened.head, path):
-                head = opened.head[forms.padding(opened.head) :]
-                yield from self.mail_in_mbox(split_mbox(opened.read, head), path)
-            else:
-                separator, raw = forms.read_message(opened)
-                yield UnnamedMail(raw, path, "", separator)
+    def mail_in_file(self, path: str) -> Iterator[Mail]:
+        with forms.reading(path), open(path, "rb") as file:
+            yield from self.mail_in_opened(forms.read_head(file), path)
+
+    def mail_in_opened(self, opened: forms.Opened, path: str) -> Iterator[Mail]:
+        if forms.is_mbox(opened.head, path):
+            head = opened.head[forms.padding(opened.head) :]
+            yield from self.mail_in_mbox(split_mbox(opened.read, head), path)
+        else:
+            separator, raw = forms.read_message(opened)
+            yield UnnamedMail(raw, path, "", separator)
 
     def mail_in_mbox(self, entries: Iterable[Entry], path: str) -> Iterator[Mail]:
         for number, (_, separator, raw) in enumerate(entries, 1):
@@ -57,8 +59,7 @@ class MailFile(Files):
     """One message, or an mbox that is only read."""
 
     def read_all(self) -> Iterator[Mail]:
-        with open(self.path, "rb") as file:
-            yield from self.mail_in_file(file, self.path)
+        return self.mail_in_file(self.path)
 
     def version(self) -> str:
         return file_version(self.path)
@@ -69,8 +70,13 @@ class Stream(Files):
 
     def read_all(self) -> Iterator[Mail]:
         is_stdin = self.path == "-"
-        with open(0 if is_stdin else self.path, "rb", closefd=not is_stdin) as file:
-            yield from self.mail_in_file(file, self.path)
+        with (
+            forms.reading("standard input" if is_stdin else self.path),
+            open(0 if is_stdin else self.path, "rb", closefd=not is_stdin) as file,
+        ):
+            opened = forms.read_head(file)
+            forms.check_is_mail(opened.head)
+            yield from self.mail_in_opened(opened, self.path)
 
 
 class Folder(Files):
@@ -92,14 +98,11 @@ class Folder(Files):
         for path in self._paths():
             try:
                 if _holds_mail(path):
-                    with open(path, "rb") as file:
-                        yield from self.mail_in_file(file, path)
+                    yield from self.mail_in_file(path)
             except FileNotFoundError:
                 continue  # Filed elsewhere since the folder was listed.
 
     def version(self) -> str:
-        import hashlib
-
         return hashlib.sha256(" ".join(map(file_version, self._paths())).encode()).hexdigest()
 
     def _paths(self) -> list[str]:
@@ -138,7 +141,7 @@ def _is_apple_mailbox(path: str) -> bool:
 
 
 def _holds_mail(path: str) -> bool:
-    if forms.is_message_name(path):
+    if forms.is_message_name(path) or os.path.basename(path).isdigit():  # MH numbers its files.
         return True
     try:
         forms.is_plain_mbox(path)

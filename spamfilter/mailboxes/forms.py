@@ -1,7 +1,9 @@
 """Tell from a file's first bytes what form of mail it holds, and unwrap it."""
 
 import io
+import os
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -33,7 +35,7 @@ _MAIL_HEADER = re.compile(
 )
 # Prose can start with "From " too.
 _MBOX_START = re.compile(rb"From (?![ \t]*+:)(?:[^\n]*?\d:\d\d:\d\d|[^\n]*+\n%s)" % HEADER_NAME)
-_MESSAGE_NAME = re.compile(r"(?:\.emlx?|(?:^|/)\d+|:2,[A-Za-z]*)\Z", re.IGNORECASE)
+_MESSAGE_NAME = re.compile(r"(?:\.emlx?|:2,[A-Za-z]*)\Z", re.IGNORECASE)
 
 
 class Opened(NamedTuple):
@@ -45,20 +47,32 @@ class Opened(NamedTuple):
     compressed: bool
 
 
-@contextmanager
-def unpacked(file: io.BufferedReader, path: str) -> Iterator[Opened]:
-    """Read the top of a file, through gzip if need be, and name the file in any fault."""
-    faults: tuple[type[Exception], ...] = (MailboxError, OSError, EOFError)
-    try:
-        read: Callable[[int], bytes] = file.read
-        if compressed := file.peek(2).startswith(_GZIP):
-            import gzip
-            import zlib
+def open_unnoticed(path: str) -> io.BufferedReader:
+    """Open a file and leave its access time, by which shells know that an mbox has new mail."""
+    # Only Linux has the flag, and only for the file's owner.
+    unnoticed = getattr(os, "O_NOATIME", 0) if os.stat(path).st_uid == os.geteuid() else 0
+    return open(os.open(path, os.O_RDONLY | unnoticed), "rb")
 
-            read, faults = gzip.GzipFile(fileobj=file).read, (*faults, zlib.error)
-        yield Opened(read(HEAD_BYTES), read, compressed)
-    except faults as error:
-        raise MailboxError(f"Cannot read {path}: {error}.") from error
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Name the file in any fault."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise  # Among files that a mail program is moving about, that is no fault.
+    except (MailboxError, OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise MailboxError(f"Cannot read {path}: {cause}.") from error
+
+
+def read_head(file: io.BufferedReader) -> Opened:
+    read: Callable[[int], bytes] = file.read
+    if compressed := file.peek(2).startswith(_GZIP):
+        import gzip
+
+        read = gzip.GzipFile(fileobj=file).read
+    return Opened(read(HEAD_BYTES), read, compressed)
 
 
 def padding(head: bytes) -> int:
@@ -92,7 +106,8 @@ def check_is_mail(head: bytes) -> None:
 
 def is_plain_mbox(path: str) -> bool:
     """Check that a file is mail, and tell whether it is an mbox that could be written to."""
-    with open(path, "rb") as file, unpacked(file, path) as opened:
+    with reading(path), open_unnoticed(path) as file:
+        opened = read_head(file)
         check_is_mail(opened.head)
         return is_mbox(opened.head, path) and not opened.compressed
 

@@ -11,7 +11,7 @@ MAX_MESSAGE_BYTES = 256 << 20
 MAX_TRUSTED_LENGTH = 64 << 20
 BLOCK_BYTES = 1 << 20
 # Enough to see a whole separator line and the header name below it.
-_LOOKAHEAD = 1024
+LOOKAHEAD = 1024
 
 HEADER_NAME = rb"[!-9;-~]{1,100}+[ \t]*+:"
 # `From :` is a header in obsolete syntax.
@@ -68,10 +68,15 @@ def frame(separator: bytes, raw: bytes) -> bytes:
 
     Quoting is mboxo, as procmail's is, so mail that came out of an mbox goes back unchanged.
     """
-    if not (_CLASSIC.match(separator, 0, _LOOKAHEAD) or _is_unusual(separator + raw[:128], 0)):
+    if not (is_classic(separator) or _is_unusual(separator + raw[:128], 0)):
         separator = f"From MAILER-DAEMON {time.asctime()}\n".encode()
     entry = (separator + raw).replace(b"\nFrom ", b"\n>From ")
     return entry + (b"\n" if entry.endswith(b"\n") else b"\n\n")
+
+
+def is_classic(line: bytes) -> bool:
+    """Do these bytes start with a separator as delivery programs write it?"""
+    return bool(_CLASSIC.match(line, 0, LOOKAHEAD))
 
 
 def too_large(what: str) -> MailboxError:
@@ -81,7 +86,7 @@ def too_large(what: str) -> MailboxError:
 def _find_end(buffer: bytes, start: int, exhausted: bool) -> int:
     """Return where the entry after the one at `start` begins, or -1 if it takes more to tell."""
     size = len(buffer)
-    decidable = size if exhausted else size - _LOOKAHEAD
+    decidable = size if exhausted else size - LOOKAHEAD
     end = start
     while True:
         end = buffer.find(b"\nFrom ", end) + 1 or size
@@ -104,7 +109,7 @@ def _find_end(buffer: bytes, start: int, exhausted: bool) -> int:
         buffer[landing - 1] == ord("\n")
         and (
             _is_separator(buffer, landing)
-            or _HEADER_BELOW.match(buffer, landing, claimed + _LOOKAHEAD)
+            or _HEADER_BELOW.match(buffer, landing, claimed + LOOKAHEAD)
         )
     )
     return landing if lands else end
@@ -113,11 +118,11 @@ def _find_end(buffer: bytes, start: int, exhausted: bool) -> int:
 def _is_separator(buffer: bytes, at: int) -> bool:
     """Tell a separator from a body line. The less it looks like one, the more its place must."""
     blank_above = buffer.endswith((b"\n\n", b"\n\r\n"), 0, at)
-    if _CLASSIC.match(buffer, at, at + _LOOKAHEAD):
-        return blank_above or bool(_HEADER_BELOW.match(buffer, at, at + _LOOKAHEAD))
-    return blank_above and _is_unusual(buffer, at)
+    if _CLASSIC.match(buffer, at, at + LOOKAHEAD):
+        return blank_above or bool(_HEADER_BELOW.match(buffer, at, at + LOOKAHEAD))
+    return (blank_above or buffer.startswith(b"From -", at)) and _is_unusual(buffer, at)
 
 
 def _is_unusual(buffer: bytes, at: int) -> bool:
-    limit = at + _LOOKAHEAD
+    limit = at + LOOKAHEAD
     return bool(_HEADER_BELOW.match(buffer, at, limit) and _UNUSUAL.match(buffer, at, limit))

@@ -123,8 +123,8 @@ class Maildir(Mailbox):
 
     def _load(self, place: str, name: str) -> tuple[str, bytes, bytes]:
         path = self._join(place, name)
-        with open(path, "rb") as file, forms.unpacked(file, path) as opened:
-            return path, *forms.read_message(opened)
+        with forms.reading(path), open(path, "rb") as file:
+            return path, *forms.read_message(forms.read_head(file))
 
     def _create(self) -> None:
         if not is_maildir(self.path):

@@ -1,5 +1,6 @@
 """The headers in which mail programs keep a stored message's state."""
 
+import hashlib
 import re
 
 from spamfilter.mailboxes.base import Mail
@@ -32,12 +33,15 @@ class UnnamedMail(Mail):
     @property
     def key(self) -> str:
         # Worked out on demand, because most readers never ask.
-        import hashlib
+        return content_key(self.separator, self.raw)
 
-        headers = headers_of(self.raw)
-        digest = hashlib.sha256(self.separator + _STATE.sub(b"", headers))
-        digest.update(memoryview(self.raw)[len(headers) :])
-        return digest.hexdigest()[:32]
+
+def content_key(separator: bytes, raw: bytes) -> str:
+    """Digest every byte of a message that a change of flags leaves alone."""
+    headers = headers_of(raw)
+    digest = hashlib.sha256(separator + _STATE.sub(b"", headers))
+    digest.update(memoryview(raw)[len(headers) :])
+    return digest.hexdigest()[:32]
 
 
 def headers_of(raw: bytes) -> bytes:

@@ -1,0 +1,105 @@
+"""The `filter` command."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spamfilter.cli.common import Home, notify, printable, with_progress
+
+if TYPE_CHECKING:
+    from spamfilter.engine import SpamFilter
+    from spamfilter.mailboxes import Mailbox
+
+
+def filter(
+    path: Annotated[str, typer.Argument(metavar="PATH", help="The mail to sort.")],
+    out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DIR", help="Write stamped copies to DIR/ham.mbox, unsure.mbox and spam.mbox."
+        ),
+    ] = None,
+    move_spam_to: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH", help="Move the spam to this mbox, Maildir or IMAP folder, unchanged."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would be moved, and move nothing.")
+    ] = False,
+    home: Home = None,
+) -> None:
+    """Sort a mailbox into new files, or move its spam elsewhere.
+
+    --out leaves PATH as it is and never overwrites a file. --move-spam-to is safe while mail is
+    being delivered, and never moves a message that you have called ham or moved back.
+
+    \b
+    Examples:
+      spamfilter filter inbox.mbox --out sorted
+      spamfilter filter ~/Maildir --move-spam-to ~/Maildir/.Junk --dry-run
+      spamfilter filter /var/mail/$USER --move-spam-to ~/mail/Junk
+    """
+    if bool(out) == bool(move_spam_to):
+        raise typer.BadParameter("give either --out DIR or --move-spam-to PATH.")
+    if dry_run and out:
+        raise typer.BadParameter("--dry-run goes with --move-spam-to; --out changes no mailbox.")
+
+    import os
+
+    from spamfilter.engine import SpamFilter
+    from spamfilter.mailboxes import open_mailbox
+    from spamfilter.parallel import CORES
+
+    with SpamFilter(home, workers=CORES) as spam_filter:
+        # Mailboxes keep their recovery files in the home folder.
+        os.environ["SPAMFILTER_HOME"] = spam_filter.home
+        with open_mailbox(path, spam_filter.config) as source:
+            status = spam_filter.status()
+            if status.advice and not (status.ham and status.spam):
+                notify(status.advice)
+            if out:
+                _sort(spam_filter, source, os.path.expanduser(out))
+            elif move_spam_to:
+                _move(spam_filter, source, move_spam_to, dry_run)
+            for remark in source.remarks():
+                notify(remark)
+
+
+def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
+    from spamfilter.results import VERDICTS
+    from spamfilter.sorting import check_output, output_path, with_results, write_sorted
+
+    check_output(folder, source)
+    results = with_results(spam_filter, source.read())
+    counts = write_sorted(with_progress(results, "Sorting"), folder)
+    for verdict in VERDICTS:
+        print(f"{counts[verdict]:>7,} {verdict:<6}  {printable(output_path(folder, verdict))}")
+
+
+def _move(spam_filter: "SpamFilter", source: "Mailbox", path: str, dry_run: bool) -> None:
+    from spamfilter.judged import Judged
+    from spamfilter.mailboxes import open_destination
+    from spamfilter.moving import check_movable, move_spam, plan_move
+    from spamfilter.sorting import with_results
+
+    with open_destination(path, spam_filter.config, source) as destination:
+        check_movable(source, destination)
+        with Judged(spam_filter.home) as judged:
+            if not dry_run:
+                source.recover()
+                destination.recover()
+            results = with_results(spam_filter, source.read())
+            plan = plan_move(with_progress(results, "Scoring"), spam_filter, judged)
+            if not dry_run:
+                move_spam(plan, source, destination, judged)
+    if dry_run:
+        for spam in plan.spam:
+            print(printable(f"{spam.result.probability:.4f}  {spam.source}  {spam.result.subject}"))
+    counts = Counter(verdict for _, verdict in plan.staying)
+    moved, left = ("Would move", "Would leave") if dry_run else ("Moved", "Left")
+    rescued = f", and {plan.rescued:,} that you called ham or moved back" if plan.rescued else ""
+    print(printable(f"{moved} {len(plan.spam):,} spam to {destination.name}."))
+    print(f"{left} {counts['ham']:,} ham and {counts['unsure']:,} unsure{rescued}.")
