@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from types import TracebackType
 from typing import NamedTuple, Self
@@ -17,7 +17,7 @@ MAX_JUDGEMENTS = 200_000
 class Judgement(NamedTuple):
     verdict: Verdict
     mailbox: str
-    """The name of the mailbox that the message was left in or put into."""
+    """The name of the mailbox that the message was left in or put into, if known."""
     answered: bool = False
     """`sync` has since seen the user read or move the message."""
 
@@ -66,7 +66,21 @@ class Judged:
                 (MAX_JUDGEMENTS,),
             )
 
-    def lookup(self, identities: Iterable[bytes]) -> list[Judgement | None]:
+    def lookup(self, identities: Sequence[bytes]) -> list[Judgement | None]:
+        """Return what was recorded, except that mail which `sync` last met among spam is spam.
+
+        Whoever had filed it there, `filter` must take it as rescued if it turns up in an inbox.
+        """
+        query = "SELECT 1 FROM messages WHERE identity = ? AND label = 'spam'"
+        return [
+            Judgement("spam", "")
+            if not (judgement and judgement.verdict == "spam")
+            and self.database.execute(query, (identity,)).fetchone()
+            else judgement
+            for identity, judgement in zip(identities, self.recorded(identities), strict=True)
+        ]
+
+    def recorded(self, identities: Iterable[bytes]) -> list[Judgement | None]:
         query = "SELECT verdict, mailbox, answered FROM judged WHERE identity = ?"
         rows = (self.database.execute(query, (identity,)).fetchone() for identity in identities)
         return [row and Judgement(row[0], os.fsdecode(row[1]), bool(row[2])) for row in rows]

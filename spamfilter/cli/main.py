@@ -9,7 +9,9 @@ import typer
 from spamfilter.cli.common import Home, notify
 from spamfilter.cli.doctor import doctor
 from spamfilter.cli.filter import filter
+from spamfilter.cli.init import init
 from spamfilter.cli.serve import serve
+from spamfilter.cli.sync import sync
 from spamfilter.errors import SpamfilterError
 
 app = typer.Typer(
@@ -38,7 +40,7 @@ def spamfilter(home: Home = None) -> None:
         os.environ["SPAMFILTER_HOME"] = home
 
 
-COMMANDS = (filter, serve, doctor)
+COMMANDS = (init, sync, filter, serve, doctor)
 for command in COMMANDS:
     app.command()(command)
 

@@ -23,12 +23,14 @@ CREATE TABLE folders (
     id INTEGER PRIMARY KEY,
     name BLOB NOT NULL UNIQUE,
     label TEXT NOT NULL,
-    fresh INTEGER NOT NULL
+    fresh INTEGER NOT NULL,
+    version TEXT
 );
 CREATE TABLE copies (
     folder INTEGER NOT NULL REFERENCES folders,
     key BLOB NOT NULL,
     identity BLOB NOT NULL,
+    seen INTEGER NOT NULL,
     PRIMARY KEY (folder, key)
 ) WITHOUT ROWID;
 CREATE INDEX copies_by_identity ON copies (identity);
