@@ -16,6 +16,11 @@ Home = Annotated[
         help="Folder of the model and settings. Default: $SPAMFILTER_HOME, else ~/.spamfilter.",
     ),
 ]
+User = Annotated[
+    str | None,
+    typer.Option("--user", metavar="NAME", help="Use this user's own model, not the site's."),
+]
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Messages or mailboxes.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 

@@ -6,12 +6,16 @@ import sys
 
 import typer
 
+from spamfilter.cli.classify import classify
 from spamfilter.cli.common import Home, notify
 from spamfilter.cli.doctor import doctor
+from spamfilter.cli.explain import explain
 from spamfilter.cli.filter import filter
 from spamfilter.cli.init import init
 from spamfilter.cli.serve import serve
+from spamfilter.cli.status import status
 from spamfilter.cli.sync import sync
+from spamfilter.cli.train import forget, retrain, train
 from spamfilter.errors import SpamfilterError
 
 app = typer.Typer(
@@ -40,7 +44,7 @@ def spamfilter(home: Home = None) -> None:
         os.environ["SPAMFILTER_HOME"] = home
 
 
-COMMANDS = (init, sync, filter, serve, doctor)
+COMMANDS = (init, train, forget, sync, classify, explain, filter, status, retrain, serve, doctor)
 for command in COMMANDS:
     app.command()(command)
 

@@ -1,0 +1,35 @@
+"""Names for the array types that the stages pass along, and small array routines."""
+
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Integers: TypeAlias = np.ndarray[Any, np.dtype[np.signedinteger[Any]]]
+Tokens: TypeAlias = np.ndarray[Any, np.dtype[np.uint64]]
+Repeats: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
+Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+
+Array = TypeVar("Array", Floats, Integers, Tokens)
+
+
+def first_of_each(ordered: Array) -> Mask:
+    """Mark the first of each run of equal values."""
+    first = np.empty(len(ordered), bool)
+    first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first
+
+
+def distinct(values: Array) -> Array:
+    """Return each value once, in order. `np.unique` is slower, and imports `numpy.ma`."""
+    ordered = np.sort(values)
+    return ordered[first_of_each(ordered)]
+
+
+def spans(starts: Integers, lengths: Integers) -> Integers:
+    """Return the indices of several ranges, one range after another."""
+    ends = lengths.cumsum()
+    indices: Integers = (starts - ends + lengths).repeat(lengths)
+    indices += np.arange(len(indices))
+    return indices

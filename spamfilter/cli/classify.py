@@ -1,0 +1,56 @@
+"""The `classify` command."""
+
+import sys
+from json.encoder import encode_basestring_ascii as quote
+
+from spamfilter.cli.common import Home, Json, Paths, User, notify, printable, with_progress
+from spamfilter.results import Result
+
+_SUBJECT_WIDTH = 50
+
+
+def classify(paths: Paths, json: Json = False, user: User = None, home: Home = None) -> None:
+    """Give each message's verdict: ham, unsure or spam.
+
+    With --json, each line is an object with verdict, probability, score (log-odds), source and
+    subject, and a reason if the message could not be scored.
+
+    \b
+    Examples:
+      spamfilter classify inbox.mbox
+      spamfilter classify --json - < message.eml
+    """
+    from spamfilter.engine import SpamFilter
+    from spamfilter.mailboxes import read_mail
+    from spamfilter.parallel import CORES
+    from spamfilter.sorting import with_results
+
+    with SpamFilter(home, user=user, workers=CORES) as spam_filter:
+        mails = read_mail(paths, spam_filter.config, notify=notify)
+        status = spam_filter.status()
+        if status.advice and not (status.ham and status.spam):
+            notify(status.advice)
+        results = with_results(spam_filter, mails)
+        # On a terminal the rows are their own progress.
+        if not sys.stdout.isatty():
+            results = with_progress(results, "Scoring")
+        if not json:
+            print(f"{'VERDICT':<8} {'P(SPAM)':<7}  {'SUBJECT':<{_SUBJECT_WIDTH}}  SOURCE")
+        line = _json_line if json else _table_line
+        sys.stdout.writelines(line(result, mail.source) for mail, result in results)
+
+
+def _json_line(result: Result, source: str) -> str:
+    # Building a dictionary for `json.dumps` would take a fifth of the time on short mail.
+    verdict, probability, score, subject, reason = result
+    return (
+        f'{{"verdict": "{verdict}", "probability": {probability!r}, "score": {score!r}, '
+        f'"source": {quote(source)}, "subject": {quote(subject)}'
+        + (f', "reason": "{reason}"}}\n' if reason else "}\n")
+    )
+
+
+def _table_line(result: Result, source: str) -> str:
+    subject = printable(result.subject[:_SUBJECT_WIDTH])
+    row = f"{result.verdict:<8} {result.probability:<7.4f}  {subject:<{_SUBJECT_WIDTH}}"
+    return f"{row}  {printable(source)}\n"

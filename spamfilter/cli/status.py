@@ -1,0 +1,36 @@
+"""The `status` command."""
+
+from contextlib import closing
+from json import dumps
+
+from spamfilter.cli.common import Home, Json, User, printable
+
+
+def status(json: Json = False, user: User = None, home: Home = None) -> None:
+    """Show what the model holds, and what to do next.
+
+    \b
+    Example:
+      spamfilter status --json
+    """
+    from spamfilter.config import load_config
+    from spamfilter.home import find_home
+    from spamfilter.status import read_status
+    from spamfilter.store import open_store
+
+    home = find_home(home)
+    config = load_config(home)
+    with closing(open_store(home, config, user)) as store:
+        found = read_status(home, config, store)
+    if json:
+        print(dumps(found._asdict()))
+        return
+    stemming = f", with {found.stemming} stemming" if found.stemming else ""
+    print(f"Learned:     {found.ham:,} ham and {found.spam:,} spam")
+    print(f"Tokens:      {found.tokens:,}")
+    print(f"Classifier:  {found.classifier}{stemming}")
+    print(f"Cut-offs:    ham below {found.ham_cutoff:g}, spam above {found.spam_cutoff:g}")
+    print(f"Home:        {printable(found.home)}")
+    print(f"Store:       {printable(found.store)}")
+    if found.advice:
+        print(f"\n{found.advice}")

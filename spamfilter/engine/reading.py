@@ -1,0 +1,24 @@
+"""Raw messages to vectors. No single message ever stops a batch."""
+
+from collections.abc import Sequence
+
+from spamfilter.features.vectors import Vectors, vectorize
+from spamfilter.message.fields import Fields, read_fields
+
+UNREADABLE = Fields(*[""] * len(Fields._fields))
+
+
+def read_batch(messages: Sequence[bytes], stemming: str | None) -> tuple[list[Fields], Vectors]:
+    """Return each message's fields, which are UNREADABLE if parsing failed, and the vectors."""
+    fields = list(map(read_or_give_up, messages))
+    return fields, vectorize(fields, stemming)
+
+
+def read_or_give_up(raw: bytes) -> Fields:
+    if not isinstance(raw, bytes):
+        raise TypeError(f"A message must be bytes, not {type(raw).__name__}.")
+    try:
+        return read_fields(raw)
+    except Exception:
+        # No input is known to get here. A bug must cost one score, not a mailbox.
+        return UNREADABLE

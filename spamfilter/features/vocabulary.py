@@ -1,0 +1,71 @@
+"""Number tokens as they are first seen: a hash table that is probed a whole array at a time."""
+
+import numpy as np
+
+from spamfilter.arrays import Integers, Tokens, distinct
+
+UNKNOWN = 0
+# A sparse table settles most look-ups in one probe.
+_SLOTS_PER_TOKEN = 4
+_NO_TOKEN = np.iinfo(np.uint64).max
+
+
+class Vocabulary:
+    """Maps tokens to columns from 1 up. Column 0 stands for every unknown token."""
+
+    def __init__(self) -> None:
+        self.width = 1
+        self._tokens: Tokens = np.full(256, _NO_TOKEN, np.uint64)
+        self._slots: Integers = np.zeros(len(self._tokens) * _SLOTS_PER_TOKEN, np.int32)
+
+    @property
+    def tokens(self) -> Tokens:
+        """The token of each column."""
+        return self._tokens[: self.width]
+
+    @property
+    def memory_bytes(self) -> int:
+        return self._tokens.nbytes + self._slots.nbytes
+
+    def find(self, tokens: Tokens) -> Integers:
+        """Return the column of each token, or UNKNOWN."""
+        slots = self._first_slots(tokens)
+        columns = self._slots.take(slots).astype(np.intp)
+        waiting = ((self._tokens.take(columns) != tokens) & (columns != UNKNOWN)).nonzero()[0]
+        step = 0
+        while len(waiting):
+            step += 1
+            found = self._slots.take(slots[waiting] + step, mode="wrap")
+            columns[waiting] = found
+            waiting = waiting[(self._tokens.take(found) != tokens[waiting]) & (found != UNKNOWN)]
+        return columns
+
+    def add(self, tokens: Tokens) -> Integers:
+        """Return the column of each token, giving one to any that is new."""
+        columns = self.find(tokens)
+        unknown = (columns == UNKNOWN).nonzero()[0]
+        if len(unknown):
+            self._append(distinct(tokens[unknown]))
+            columns[unknown] = self.find(tokens[unknown])
+        return columns
+
+    def _append(self, tokens: Tokens) -> None:
+        start, width = self.width, self.width + len(tokens)
+        if width > len(self._tokens):
+            grown = np.empty(1 << width.bit_length(), np.uint64)
+            grown[:start] = self.tokens
+            self._tokens, self._slots = grown, np.zeros(len(grown) * _SLOTS_PER_TOKEN, np.int32)
+            start = 1
+        self._tokens[self.width : width] = tokens
+        self.width = width
+        columns = np.arange(start, width, dtype=np.int32)
+        slots = self._first_slots(self._tokens[start:width])
+        while len(columns):
+            # Of several that claim one free slot the last wins, and the rest move on.
+            owners = self._slots.take(slots)
+            self._slots[slots] = np.where(owners == UNKNOWN, columns, owners)
+            lost = (self._slots.take(slots) != columns).nonzero()[0]
+            columns, slots = columns[lost], (slots[lost] + 1) & (len(self._slots) - 1)
+
+    def _first_slots(self, tokens: Tokens) -> Integers:
+        return tokens.view(np.int64) & (len(self._slots) - 1)

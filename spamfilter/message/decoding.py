@@ -1,0 +1,77 @@
+"""Undo transfer encodings, charsets and encoded words. Damaged input gives what can be read."""
+
+import binascii
+import re
+from functools import lru_cache
+
+import chardetng_py
+import webencodings
+
+# Detection costs 60 ns a byte, and a few lines settle it.
+_DETECTION_LINES = 6
+
+_BASE64_DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_DIGITS))
+# A list server's footer opens with a rule or with words.
+_FOOTER = re.compile(rb"\n(?:[-_]{2}|[^ \n]++ ++\S)")
+
+_ENCODED_WORD = re.compile(r"=\?([^?\s*]*+)[^?\s]*+\?([bq])\?([^?]*+)\?=", re.IGNORECASE)
+
+
+def decode_text(data: bytes, charset: str) -> str:
+    """Read text as a browser would: by its charset label, or by its look if that says nothing."""
+    codec = _codec(charset) or _detect(data)
+    return data.decode(codec, "replace")
+
+
+@lru_cache(maxsize=256)
+def _codec(charset: str) -> str | None:
+    # Mailers write "us-ascii" over any bytes at all.
+    encoding = None if "ascii" in charset.lower() else webencodings.lookup(charset)
+    if encoding is None or encoding.name in ("replacement", "x-user-defined"):
+        return None
+    return str(encoding.codec_info.name)
+
+
+def _detect(data: bytes) -> str:
+    if data.isascii() and b"\x1b" not in data:
+        return "ascii"
+    # Whole lines, so that no character is cut.
+    lines = [line for line in data.split(b"\n") if not line.isascii() or b"\x1b" in line]
+    sample = b"\n".join(lines[:_DETECTION_LINES]) + b"\n"
+    return _codec(chardetng_py.detect(sample, allow_utf8=True)) or "utf-8"
+
+
+def decode_base64(data: bytes) -> bytes:
+    """Decode base64 that may lack its padding. A footer after it is kept as it is."""
+    footer = _FOOTER.search(data)
+    end = footer.start() if footer else len(data)
+    digits, _, rest = data[:end].partition(b"=")
+    digits = digits.translate(None, _NOT_BASE64)
+    if len(digits) % 4 == 1:
+        digits = digits[:-1]
+    return binascii.a2b_base64(digits + b"==") + rest.lstrip(b"=").rstrip() + data[end:]
+
+
+def decode_header(value: bytes, charset: str) -> str:
+    """Read a header's value. Raw 8-bit text is UTF-8 (RFC 6532), or else in the body's charset."""
+    try:
+        text = value.decode()
+    except UnicodeDecodeError:
+        text = decode_text(value, "" if _codec(charset) == "utf-8" else charset)
+    return _decode_words(text) if "=?" in text else text
+
+
+def _decode_words(text: str) -> str:
+    """Undo RFC 2047. Neighbouring words are joined first, as mailers split characters over them."""
+    pieces = _ENCODED_WORD.split(text)
+    decoded = []
+    run, run_charset = b"", ""
+    for gap, charset, kind, data in zip(*[iter(pieces)] * 4, strict=False):
+        if gap.strip() or charset != run_charset or not run:
+            decoded += [decode_text(run, run_charset), gap if gap.strip() or not run else ""]
+            run, run_charset = b"", charset
+        run += (
+            decode_base64(data.encode()) if kind in "bB" else binascii.a2b_qp(data.encode(), True)
+        )
+    return "".join([*decoded, decode_text(run, run_charset), pieces[-1]])

@@ -1,0 +1,127 @@
+"""Walk a message's MIME tree as leniently as a mail reader does."""
+
+import binascii
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamfilter.message.decoding import decode_base64, decode_text
+from spamfilter.message.headers import split_headers, unquote_from
+
+# Past these limits the rest of a message is left unread, and it is scored on what came before.
+MAX_PARTS = 200
+MAX_DEPTH = 30
+MAX_PART_BYTES = 256 * 1024
+
+_MEDIA_TYPE = re.compile(rb"[\s\"]*([\w.+-]+/[\w.+-]+)")
+_PARAMETER = re.compile(
+    rb"[;\s](boundary|charset|name|filename)(?:\*0)?\*?\s*+=\s*+(?:\"([^\"]*+)|([^;\s]*+))",
+    re.IGNORECASE,
+)
+_AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
+_LIKELY_BOUNDARY = re.compile(rb"\n--(\S{1,200}+)[ \t]*+\n(?i:content-)")
+_ATTACHED_MESSAGE = ("message/rfc822", "message/global")
+
+
+class Content(NamedTuple):
+    """What a part's headers say about it."""
+
+    media_type: str
+    charset: str
+    encoding: str
+    filename: bytes
+    boundary: bytes
+
+
+class Part(NamedTuple):
+    content: Content
+    body: bytes
+
+    def text(self) -> str:
+        data = _undo_transfer(unquote_from(self.body[: 2 * MAX_PART_BYTES]), self.content.encoding)
+        return decode_text(data[:MAX_PART_BYTES], self.content.charset)
+
+
+def walk(names: list[bytes], values: list[bytes], body: bytes) -> list[Part]:
+    """List every part in reading order. One that holds others comes first, with an empty body."""
+    parts: list[Part] = []
+    _visit(names, values, body, parts, 0, "text/plain")
+    return parts
+
+
+def _visit(
+    names: list[bytes],
+    values: list[bytes],
+    body: bytes,
+    parts: list[Part],
+    depth: int,
+    default_type: str,
+) -> None:
+    headers = dict(zip(map(bytes.lower, reversed(names)), reversed(values), strict=True))
+    content = _read_content(
+        headers.get(b"content-type", b"")[:2000],
+        headers.get(b"content-transfer-encoding", b"")[:100],
+        headers.get(b"content-disposition", b"")[:2000],
+        default_type,
+    )
+    children = []
+    if content.media_type in _ATTACHED_MESSAGE:
+        children = [_undo_transfer(body, content.encoding).replace(b"\r\n", b"\n")]
+    elif content.media_type.startswith("multipart/"):
+        children = _split_multipart(b"\n" + body, content.boundary)
+    if not children or depth == MAX_DEPTH:
+        parts.append(Part(content, body))
+        return
+    parts.append(Part(content, b""))
+    child_type = "message/rfc822" if content.media_type == "multipart/digest" else "text/plain"
+    for child in children:
+        if len(parts) < MAX_PARTS:
+            _visit(*split_headers(child), parts, depth + 1, child_type)
+
+
+@lru_cache(maxsize=512)
+def _read_content(kind: bytes, encoding: bytes, disposition: bytes, default_type: str) -> Content:
+    found = _PARAMETER.findall(b"%s;%s" % (kind, disposition))
+    parameters = {name.lower(): quoted or bare for name, quoted, bare in reversed(found)}
+    media_type = _MEDIA_TYPE.match(kind)
+    return Content(
+        media_type[1].decode().lower() if media_type else default_type,
+        parameters.get(b"charset", b"").decode("latin-1"),
+        encoding.strip(b' \t\n"').decode("latin-1").lower(),
+        parameters.get(b"filename") or parameters.get(b"name", b""),
+        parameters.get(b"boundary", b"").replace(b"\n", b"").rstrip(),
+    )
+
+
+def _undo_transfer(body: bytes, encoding: str) -> bytes:
+    if encoding.startswith("base64"):
+        return decode_base64(body)
+    return binascii.a2b_qp(body) if encoding.startswith("quoted") else body
+
+
+def _split_multipart(body: bytes, boundary: bytes) -> list[bytes]:
+    children = list(_between_boundaries(body, boundary)) if boundary else []
+    if not children and (likely := _LIKELY_BOUNDARY.search(body)):
+        return list(_between_boundaries(body, likely[1]))
+    return children
+
+
+def _between_boundaries(body: bytes, boundary: bytes) -> Iterator[bytes]:
+    delimiter = b"\n--" + boundary
+    start = None
+    position = 0
+    # The boundary may also begin a longer one, so not every find is a part.
+    for _ in range(5 * MAX_PARTS):
+        found = body.find(delimiter, position)
+        if found < 0:
+            break
+        position = found + len(delimiter)
+        if ending := _AFTER_BOUNDARY.match(body, position):
+            if start is not None:
+                yield body[start:found]
+            if ending[1]:
+                return
+            start = ending.end()
+    if start is not None:
+        yield body[start:]

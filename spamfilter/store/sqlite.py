@@ -1,0 +1,236 @@
+"""The embedded store: one SQLite file in write-ahead mode, so that no writer blocks a reader."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from spamfilter.errors import StoreError, StoreUnavailableError
+from spamfilter.home import make_home
+from spamfilter.store.base import (
+    FORMAT_VERSION,
+    Change,
+    Entry,
+    Header,
+    Snapshot,
+    Store,
+    dump_header,
+    seal,
+)
+
+APPLICATION_ID = int.from_bytes(b"spmf")
+# Long enough to outwait another's training on the largest model.
+WRITE_WAIT_SECONDS = 600
+# Readers wait only while a log is recovered or removed.
+READ_WAIT_SECONDS = 5
+_QUERY_ROWS = 500
+
+_SCHEMA = (
+    "CREATE TABLE header (id INTEGER PRIMARY KEY CHECK (id = 0), data BLOB NOT NULL)",
+    "CREATE TABLE shards (id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, data BLOB NOT NULL)",
+    "CREATE INDEX shards_by_revision ON shards (revision)",
+    """CREATE TABLE ledger (
+        position INTEGER PRIMARY KEY, identity BLOB NOT NULL UNIQUE, label INTEGER NOT NULL,
+        weight INTEGER NOT NULL, measures BLOB NOT NULL, vector BLOB NOT NULL)""",
+    "CREATE INDEX ledger_by_label ON ledger (label)",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+class SqliteStore(Store):
+    def __init__(self, home: str, path: str) -> None:
+        self.name = path
+        self._home = home
+        self._connection: sqlite3.Connection | None = None
+        self._file: tuple[int, int] | None = None
+        self._header = (b"", Header())
+
+    def read(self, shards: Sequence[int] = (), since: int | None = None) -> Snapshot:
+        with self._reading() as database:
+            if database is None:
+                return Snapshot(Header(), {})
+            row = database.execute("SELECT data FROM header").fetchone()
+            if row is None:
+                raise self.damaged("it has no header")
+            if row[0] != self._header[0]:
+                self._header = row[0], self.load_header(row[0])
+            header = self._header[1]
+            rows = []
+            if shards:
+                rows += database.execute(
+                    "SELECT id, data FROM shards WHERE id IN (SELECT value FROM json_each(?))",
+                    [json.dumps(list(shards))],
+                )
+            if since is not None and since < header.revision:
+                rows += database.execute("SELECT id, data FROM shards WHERE revision > ?", [since])
+            return Snapshot(header, {shard: self.verify(data) for shard, data in rows})
+
+    def labels(self, identities: Sequence[bytes]) -> list[int | None]:
+        found = dict(self._select("identity, label", identities))
+        return [found.get(identity) for identity in identities]
+
+    def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
+        columns = "identity, label, weight, measures, vector"
+        for identity, label, weight, measures, vector in self._select(columns, identities):
+            yield Entry(identity, label, weight, self.verify(measures), self.verify(vector))
+
+    def oldest(self, count: int) -> list[bytes]:
+        rows = self._query("SELECT identity FROM ledger ORDER BY position LIMIT ?", [count])
+        return [identity for (identity,) in rows]
+
+    def recent_measures(self, label: int, count: int) -> list[tuple[bytes, bytes]]:
+        rows = self._query(
+            "SELECT identity, measures FROM ledger WHERE label = ? ORDER BY position DESC LIMIT ?",
+            [label, count],
+        )
+        return [(identity, self.verify(measures)) for identity, measures in reversed(rows)]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self._faults():
+            make_home(self._home)
+            os.makedirs(os.path.dirname(self.name), mode=0o700, exist_ok=True)
+            if not os.path.exists(self.name):
+                # SQLite would make it readable by all. Opening a file that exists is not safe:
+                # closing it again drops every lock that this process holds on it.
+                os.close(os.open(self.name, os.O_CREAT, 0o600))
+            database = self._connect()
+            assert database is not None
+            self._begin_writing(database)
+        try:
+            yield
+        finally:
+            with self._faults():
+                database.rollback()
+
+    def commit(self, change: Change) -> None:
+        database = self._connection
+        assert database is not None
+        assert database.in_transaction
+        revision = change.header.revision
+        with self._faults():
+            if not self._has_model(database):
+                for statement in _SCHEMA:
+                    database.execute(statement)
+            database.executemany("DELETE FROM ledger WHERE identity = ?", zip(change.removed))
+            database.executemany(
+                "INSERT OR REPLACE INTO ledger VALUES (NULL, ?, ?, ?, ?, ?)",
+                ((*entry[:3], seal(entry.measures), seal(entry.vector)) for entry in change.added),
+            )
+            database.executemany(
+                "INSERT OR REPLACE INTO shards VALUES (?, ?, ?)",
+                ((shard, revision, seal(data)) for shard, data in change.shards.items()),
+            )
+            header = dump_header(change.header)
+            database.execute("INSERT OR REPLACE INTO header VALUES (0, ?)", [header])
+            database.commit()
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+        self._connection = self._file = None
+
+    def _begin_writing(self, database: sqlite3.Connection) -> None:
+        """Wait for the write lock in short steps, which Ctrl-C can interrupt."""
+        import time
+
+        give_up = time.monotonic() + WRITE_WAIT_SECONDS
+        database.execute("PRAGMA busy_timeout = 200")
+        try:
+            while True:
+                try:
+                    self._has_model(database)
+                    database.execute("PRAGMA page_size = 8192")
+                    database.execute("PRAGMA journal_mode = WAL")
+                    database.execute("PRAGMA journal_size_limit = 8388608")
+                    database.execute("BEGIN IMMEDIATE")
+                    return
+                except sqlite3.OperationalError as error:
+                    if _error_name(error) != "BUSY" or time.monotonic() > give_up:
+                        raise
+                    time.sleep(0.01)
+        finally:
+            database.execute(f"PRAGMA busy_timeout = {READ_WAIT_SECONDS * 1000}")
+
+    def _select(self, columns: str, identities: Sequence[bytes]) -> Iterator[tuple[Any, ...]]:
+        for start in range(0, len(identities), _QUERY_ROWS):
+            some = identities[start : start + _QUERY_ROWS]
+            marks = ",".join("?" * len(some))
+            yield from self._query(
+                f"SELECT {columns} FROM ledger WHERE identity IN ({marks})", some
+            )
+
+    def _query(self, statement: str, values: Sequence[object]) -> list[tuple[Any, ...]]:
+        with self._reading() as database:
+            return database.execute(statement, values).fetchall() if database else []
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection | None]:
+        """Give a view of one moment, or None if there is no model yet."""
+        with self._faults():
+            database = self._connect()
+            if database is None or database.in_transaction:
+                yield database if database and self._has_model(database) else None
+                return
+            database.execute("BEGIN")
+            try:
+                yield database if self._has_model(database) else None
+            finally:
+                database.rollback()
+
+    def _connect(self) -> sqlite3.Connection | None:
+        if self._connection is not None and self._connection.in_transaction:
+            return self._connection
+        try:
+            status = os.stat(self.name)
+        except FileNotFoundError:
+            self.close()
+            return None
+        # A daemon must follow a model that was replaced under it.
+        if self._file != (status.st_dev, status.st_ino):
+            self.close()
+            address = "file:" + "".join(f"%{byte:02x}" for byte in os.fsencode(self.name))
+            # In a read-only folder no log can be made, and with no log the file is the whole model.
+            frozen = not (
+                os.access(os.path.dirname(self.name), os.W_OK) or os.path.exists(f"{self.name}-wal")
+            )
+            self._connection = sqlite3.connect(
+                address + ("?immutable=1" if frozen else "?mode=rw"),
+                uri=True,
+                timeout=READ_WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            # A frozen view would miss its owner's training, so it is opened anew for each read.
+            self._file = None if frozen else (status.st_dev, status.st_ino)
+        return self._connection
+
+    def _has_model(self, database: sqlite3.Connection) -> bool:
+        application, version, schema = database.execute(
+            "SELECT * FROM pragma_application_id, pragma_user_version, pragma_schema_version"
+        ).fetchone()
+        if (application, version, schema) == (0, 0, 0):
+            return False
+        if application != APPLICATION_ID:
+            raise self.damaged("it is some other program's database")
+        self.check_version(version)
+        return True
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            name = _error_name(error)
+            if name in ("CORRUPT", "NOTADB", "ERROR"):
+                raise self.damaged(error) from error
+            kind = StoreUnavailableError if name in ("BUSY", "LOCKED") else StoreError
+            raise kind(f"Cannot use the model in {self.name}: {error}. It is unchanged.") from error
+
+
+def _error_name(error: Exception) -> str:
+    """Return the middle of a name such as SQLITE_BUSY_RECOVERY."""
+    return str(getattr(error, "sqlite_errorname", "_")).split("_")[1]
