@@ -57,7 +57,7 @@ def ordered_map(
         # A worker holds one job at a time, so neither side can block the other while it writes.
         busy: deque[Connection] = deque()
         for pipe, job in zip(cycle(pipes.values()), jobs):
-            answers = [_receive(busy.popleft())] if len(busy) == workers else []
+            answers: list[Answer] = [_receive(busy.popleft())] if len(busy) == workers else []
             pipe.send(job)
             busy.append(pipe)
             yield from answers

@@ -30,4 +30,4 @@ def baseline(counts: Counts, alpha: float = 1.0) -> Floats:
                 for count, tokens in groups
             )
         )
-    return multinomial.baseline(counts) + np.array(absent)
+    return multinomial.baseline(counts) + np.array(absent, np.float64)

@@ -9,10 +9,12 @@ from spamfilter.bayes.counts import Counts, Evidence
 def token_terms(evidence: Evidence, counts: Counts, alpha: float = 1.0) -> Floats:
     """Return repeats times log P(token | class), of shape (classes, entries)."""
     totals = counts.field_totals.sum(axis=1, keepdims=True) + alpha * counts.vocabulary_size
-    return evidence.repeats * np.log((evidence.counts + alpha) / totals)
+    terms: Floats = evidence.repeats * np.log((evidence.counts + alpha) / totals)
+    return terms
 
 
 def baseline(counts: Counts, alpha: float = 1.0) -> Floats:
     """Return each class's joint log likelihood of a message with no tokens: its log prior."""
     with np.errstate(divide="ignore"):
-        return np.log(counts.messages / counts.messages.sum())
+        log_priors: Floats = np.log(counts.messages / counts.messages.sum())
+    return log_priors

@@ -43,9 +43,8 @@ def explain(
 
 def _show(explanation: Explanation) -> None:
     result = explanation.result
-    print(
-        f"Verdict: {result.verdict} (probability {result.probability:.4f}, score {result.score:+.2f})"
-    )
+    figures = f"probability {result.probability:.4f}, score {result.score:+.2f}"
+    print(f"Verdict: {result.verdict} ({figures})")
     for label, sign in (("spam", 1), ("ham", -1)):
         clues = [clue for clue in explanation.clues if sign * clue.log_odds > 0]
         print(f"\nClues for {label}:{'' if clues else ' none'}")

@@ -17,6 +17,7 @@ from spamfilter.message.fields import Fields
 HASH_BITS = 44
 TOKEN_BITS = 48
 FIELD_NAMES = (*Fields._fields, "phrases")
+HEADER_FIELDS = ("route", "addresses", "headers", "layout", "subject")
 
 _TEXT_FIELDS = len(Fields._fields)
 _PHRASES = FIELD_NAMES.index("phrases")

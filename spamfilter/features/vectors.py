@@ -13,7 +13,7 @@ from spamfilter.message.fields import Fields
 MAX_REPEATS = 255
 # A packed token is its six bytes, least significant first, and then its repeats.
 _PACKED_BYTES = 7
-_TOKEN_MASK = (1 << TOKEN_BITS) - 1
+_TOKEN_MASK = np.uint64((1 << TOKEN_BITS) - 1)
 
 
 class Vectors(NamedTuple):
