@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 from spamfilter.arrays import Tokens
-from spamfilter.config import load_config
+from spamfilter.config import Config, load_config
 from spamfilter.engine import verdicts
 from spamfilter.engine.reading import read_batch
 from spamfilter.engine.shards import StoredModel
@@ -23,7 +23,8 @@ class SpamFilter:
     """Learns, forgets, classifies and explains raw messages. Use it from one thread at a time.
 
     `home` is the folder of the model, `user` picks that user's own model in it, and `workers`
-    above 1 forks that many processes for large inputs. Nothing is created until it learns.
+    above 1 forks that many processes for large inputs. A `config` stands in for `config.toml` and
+    SPAMFILTER_STORE. Nothing is created until it learns.
     """
 
     def __init__(
@@ -32,9 +33,10 @@ class SpamFilter:
         *,
         user: str | None = None,
         workers: int = 1,
+        config: Config | None = None,
     ) -> None:
         self.home = find_home(home)
-        self.config = load_config(self.home)
+        self.config = config or load_config(self.home)
         self._workers = workers
         self._store = open_store(self.home, self.config, user)
         self._stored = StoredModel(self._store)
