@@ -18,7 +18,7 @@ def init(
     places: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PATH]...",
+            metavar="PATH",
             help="Where your mail is: a folder, a Thunderbird profile or an IMAP account. "
             "Default: the usual places.",
         ),
