@@ -2,12 +2,11 @@
 
 import os
 import tempfile
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import tee
-from typing import TYPE_CHECKING
 
+from spamfilter.engine import SpamFilter
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mail, Mailbox
 from spamfilter.mailboxes.durable import private, sync_folder, writing
@@ -15,14 +14,17 @@ from spamfilter.mailboxes.framing import BLOCK_BYTES, frame
 from spamfilter.message.stamp import stamp
 from spamfilter.results import VERDICTS, Result, Verdict
 
-if TYPE_CHECKING:
-    from spamfilter.engine import SpamFilter
 
+def with_results(spam_filter: SpamFilter, mails: Iterable[Mail]) -> Iterator[tuple[Mail, Result]]:
+    # Not itertools.tee, which holds on to dozens of items, however large they are.
+    waiting: deque[Mail] = deque()
 
-def with_results(spam_filter: "SpamFilter", mails: Iterable[Mail]) -> Iterator[tuple[Mail, Result]]:
-    ahead, behind = tee(mails)
-    results = spam_filter.classify_many(mail.raw for mail in ahead)
-    return ((mail, result) for result, mail in zip(results, behind, strict=True))
+    def messages() -> Iterator[bytes]:
+        for mail in mails:
+            waiting.append(mail)
+            yield mail.raw
+
+    return ((waiting.popleft(), result) for result in spam_filter.classify_many(messages()))
 
 
 def check_output(folder: str, source: Mailbox) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.framing import FROM_LINE, HEADER_NAME, MAX_MESSAGE_BYTES, too_large
+from spamfilter.mailboxes.locking import between_writes
 
 HEAD_BYTES = 64 << 10
 
@@ -107,7 +108,9 @@ def check_is_mail(head: bytes) -> None:
 def is_plain_mbox(path: str) -> bool:
     """Check that a file is mail, and tell whether it is an mbox that could be written to."""
     with reading(path), open_unnoticed(path) as file:
-        opened = read_head(file)
+        # A first delivery may be under way, with only a byte of it written.
+        with between_writes(file.fileno(), path):
+            opened = read_head(file)
         check_is_mail(opened.head)
         return is_mbox(opened.head, path) and not opened.compressed
 

@@ -18,9 +18,9 @@ _SEEN = re.compile(
     re.MULTILINE,
 )
 _STATE = re.compile(
-    rb"^(?:Status|Content-Length|Lines|X-(?:Status|Keywords|UID|IMAPbase|Mozilla-\w+)):"
-    rb"[^\n]*+(?:\n[ \t][^\n]*+)*+\n?",
-    re.MULTILINE | re.IGNORECASE,
+    rb"\n(?:Status|Content-Length|Lines|X-(?:Status|Keywords|UID|IMAPbase|Mozilla-\w+)):"
+    rb"[^\n]*+(?:\n[ \t][^\n]*+)*+",
+    re.IGNORECASE,
 )
 _FOLDER_DATA = re.compile(rb"^Subject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA", re.M)
 
@@ -39,7 +39,7 @@ class UnnamedMail(Mail):
 def content_key(separator: bytes, raw: bytes) -> str:
     """Digest every byte of a message that a change of flags leaves alone."""
     headers = headers_of(raw)
-    digest = hashlib.sha256(separator + _STATE.sub(b"", headers))
+    digest = hashlib.sha256(separator + _STATE.sub(b"", b"\n" + headers))
     digest.update(memoryview(raw)[len(headers) :])
     return digest.hexdigest()[:32]
 
