@@ -9,6 +9,7 @@ import typer
 from spamfilter.cli.classify import classify
 from spamfilter.cli.common import Home, notify
 from spamfilter.cli.doctor import doctor
+from spamfilter.cli.evaluate import evaluate
 from spamfilter.cli.explain import explain
 from spamfilter.cli.filter import filter
 from spamfilter.cli.init import init
@@ -44,7 +45,20 @@ def spamfilter(home: Home = None) -> None:
         os.environ["SPAMFILTER_HOME"] = home
 
 
-COMMANDS = (init, train, forget, sync, classify, explain, filter, status, retrain, serve, doctor)
+COMMANDS = (
+    init,
+    train,
+    forget,
+    sync,
+    classify,
+    explain,
+    filter,
+    status,
+    retrain,
+    evaluate,
+    serve,
+    doctor,
+)
 for command in COMMANDS:
     app.command()(command)
 

@@ -1,0 +1,43 @@
+"""scikit-learn's logistic regression on our own vectors: what a stock classifier makes of them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+
+from spamfilter.arrays import Floats
+from spamfilter.evaluation.corpus import Corpus
+from spamfilter.evaluation.holdout import Round
+
+# Vectors of unit length need far weaker regularisation than the library's default of 1.
+_INVERSE_REGULARISATION = 100.0
+
+
+def growing_rounds(corpus: Corpus) -> Iterator[Round]:
+    """Stand in for a replay: fit afresh whenever the mail has grown by a twentieth."""
+    start = 0
+    while start < len(corpus):
+        stop = min(start + start // 20 + 1, len(corpus))
+        yield Round(np.arange(start), np.arange(start, stop))
+        start = stop
+
+
+def baseline_scores(corpus: Corpus, rounds: list[Round]) -> Floats:
+    """Return a score for each message: zero unless a round that knew both classes tested it."""
+    vectors = corpus.vectors(range(len(corpus)))
+    tokens, columns = np.unique(vectors.tokens, return_inverse=True)
+    parts = np.ones(len(columns)), columns.astype(np.int32), vectors.bounds.astype(np.int32)
+    matrix = normalize(csr_array(parts, shape=(len(corpus), len(tokens) + 1)), copy=False)
+    # The dual problem is the smaller one, as there are far more tokens than messages.
+    model = LogisticRegression(
+        C=_INVERSE_REGULARISATION, solver="liblinear", dual=True, tol=0.01, random_state=0
+    )
+    scores = np.zeros(len(corpus))
+    for learned, tested in rounds:
+        learned = np.intersect1d(learned, corpus.distinct)
+        if len(set(corpus.labels[learned])) == 2:
+            model.fit(matrix[learned], corpus.labels[learned])
+            scores[tested] = model.decision_function(matrix[tested])
+    return scores
