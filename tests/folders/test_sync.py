@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from spamfilter.engine import SpamFilter
 
 from spamfilter import judged
+from spamfilter.engine import SpamFilter
 from spamfilter.folders import state, survey
 from spamfilter.folders.sync import choose_folders, sync
 from spamfilter.judged import Judged

@@ -8,8 +8,8 @@ import time
 
 import pytest
 from imapclient import SEEN
-from spamfilter.engine import SpamFilter
 
+from spamfilter.engine import SpamFilter
 from spamfilter.message.identity import identity
 from tests.support.dovecot import PASSWORD
 from tests.support.folders import snapshot
