@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 
 class _UserModel:
-    def __init__(self, home: str, user: str) -> None:
-        self.filter = SpamFilter(home, user=user)
+    def __init__(self, spam_filter: SpamFilter) -> None:
+        self.filter = spam_filter
         self.lock = threading.Lock()
         self.callers = 0
         self.memory_bytes = 0
@@ -29,7 +29,6 @@ class Models:
     def __init__(self, home: str) -> None:
         self._site = SpamFilter(home)
         self._site_lock = threading.Lock()
-        self._home = home
         self.config = self._site.config
         self._users: OrderedDict[str, _UserModel] = OrderedDict()
         self._users_lock = threading.Lock()
@@ -53,7 +52,7 @@ class Models:
     def tell(self, raw: bytes, label: Label | None, user: str | None) -> str:
         """Learn a message, or with no label forget it. Return the name of what happened."""
         # A filter of its own, so that scoring never waits for training.
-        with self._learners, SpamFilter(self._home, user=user) as learner:
+        with self._learners, self._open(user) as learner:
             if label is None:
                 counts = learner.forget([raw])._asdict()
             else:
@@ -64,10 +63,14 @@ class Models:
         with self._site_lock:
             return self._site.status()
 
+    def _open(self, user: str | None) -> SpamFilter:
+        # The settings from start-up, so that an edit cannot split training from scoring.
+        return SpamFilter(self._site.home, user=user, config=self.config)
+
     def _classify_as(self, user: str, raw: bytes) -> Result | None:
         with self._users_lock:
             if user not in self._users:
-                self._users[user] = _UserModel(self._home, user)
+                self._users[user] = _UserModel(self._open(user))
             self._users.move_to_end(user)
             model = self._users[user]
             model.callers += 1

@@ -9,7 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.programs import SPAMFILTER, require
+from tests.support.mail import make_many
+from tests.support.programs import HOOK, SPAMFILTER, require
 
 
 def wait_for(condition, seconds=30):
@@ -144,3 +145,27 @@ class Daemon:
             return b"PONG" in self.ask("PING")
         except OSError:
             return False
+
+
+def train(home, count=100, user=None, swapped=False):
+    """Give a model enough generated mail to be sure of more; `swapped` teaches it the opposite."""
+    from spamfilter.engine import SpamFilter
+
+    ham, spam = make_many("ham", count), make_many("spam", count)
+    with SpamFilter(home, user=user) as spam_filter:
+        spam_filter.learn(ham=spam if swapped else ham, spam=ham if swapped else spam)
+
+
+def ruin(home):
+    """Overwrite every file of a model."""
+    for path in Path(home).rglob("*"):
+        if path.is_file():
+            path.write_bytes(b"not a model " * 1000)
+
+
+def run_hook(raw, *arguments, **options):
+    """Run the hook as a mail server would, and return what it wrote."""
+    command = [HOOK, *map(str, arguments)]
+    done = subprocess.run(command, input=raw, capture_output=True, env={}, timeout=60, **options)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return done.stdout

@@ -1,0 +1,70 @@
+"""`spamfilter doctor`. Each run names a home for the hook, so that none reads a real model."""
+
+import shlex
+import signal
+
+import pytest
+
+from tests.support.daemon import Daemon, ruin, train
+from tests.support.programs import HOOK, spamfilter
+
+
+def doctor(*hook_options, status):
+    command = shlex.join(map(str, [HOOK, *hook_options]))
+    return spamfilter("doctor", "--hook", command, status=status).stdout.decode()
+
+
+def test_all_is_well_with_and_without_the_daemon(home):
+    train(home)
+    assert "the hook scores alone" in doctor("--home", home, status=0)
+    with Daemon(home) as daemon:
+        report = doctor("--home", home, status=0)
+    assert f"{daemon.socket} answered from {home}" in report
+    assert "100 ham and 100 spam" in report
+    assert "; probability=" in report
+
+
+def test_no_training(home):
+    report = doctor("--home", home, status=1)
+    assert "FIX training" in report
+    assert "reason=untrained" in report
+
+
+def test_a_ruined_model(home):
+    train(home)
+    ruin(home)
+    assert "cannot use the model" in doctor("--home", home, status=1)
+
+
+def test_the_hook_reads_another_model(home, tmp_path):
+    train(home)
+    report = doctor("--home", tmp_path / "other", status=1)
+    assert f"the hook reads {tmp_path / 'other'}, but training writes to {home}" in report
+    assert f"{HOOK} --home {home}" in report
+
+
+def test_the_daemon_reads_another_model(home, tmp_path):
+    train(home)
+    with Daemon(tmp_path / "other", "--socket", home / "spamd.sock"):
+        assert f"but training writes to {home}" in doctor("--home", home, status=1)
+
+
+def test_the_daemon_has_old_settings_or_has_died(home):
+    train(home)
+    with Daemon(home) as daemon:
+        (home / "config.toml").write_text("spam_cutoff = 0.9")
+        assert "other cut-offs" in doctor("--home", home, status=1)
+        daemon.stop(signal.SIGKILL)
+        assert "gave no verdict" in doctor("--home", home, status=1)
+
+
+def test_a_mistyped_option(home):
+    assert "reason=bad-arguments" in doctor("--hom", home, status=1)
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [("/no/such/hook", "did not run"), ("/bin/false", "exited with 1"), ("/bin/true", "whole")],
+)
+def test_a_broken_hook(command, complaint):
+    assert complaint in spamfilter("doctor", "--hook", command, status=1).stdout.decode()
