@@ -35,6 +35,9 @@ class Site:
         self.model = shutil.copytree(model, self.folder / "model")
         subprocess.run(["chown", "-R", f"{ACCOUNT}:", self.model], check=True)
         self.model.chmod(0o700)
+        # Where root types the commands: no other account can read it.
+        self.desk = self.folder / "desk"
+        self.desk.mkdir(0o700)
         self.places = {
             "/opt/spamfilter": installed,
             "/run/spamfilter": make_folder(self.folder / "run", ACCOUNT),
@@ -51,7 +54,7 @@ class Site:
     def shell(self, title):
         environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "SPAMFILTER_HOME": self.model}
         script = self.snippet(title)
-        return subprocess.check_output(["sh", "-ec", script], cwd=self.folder, env=environment)
+        return subprocess.check_output(["sh", "-ec", script], cwd=self.desk, env=environment)
 
     def start_daemon(self):
         unit = configparser.ConfigParser()
@@ -136,7 +139,7 @@ def test_the_daemon_reads_the_model_that_training_writes(site):
     make_folder(site.model, ACCOUNT)
     site.start_daemon()
     for label in ("ham", "spam"):
-        (site.folder / f"{label}.mbox").write_bytes(as_mbox(make_many(label, 200)))
+        (site.desk / f"{label}.mbox").write_bytes(as_mbox(make_many(label, 200)))
     assert b"FIX" not in site.shell("Train and check")
     assert b"Spam: True" in site.daemon.ask("CHECK", SPAM)
 
@@ -173,6 +176,8 @@ def test_mail_reaches_the_inbox_while_the_daemon_is_down(site, stamper):
     verdict = "unscored" if stamper == "dovecot" else None
     for user, (raw, _, _) in CASES.items():
         assert_delivered(site.receive(user, raw), raw, verdict, "INBOX")
+    spaced = site.receive("kim", b"X-Spam-Flag :\n YES\n" + HAM)
+    assert_delivered(spaced, HAM, verdict, "INBOX")
     site.daemon.start()
     assert_delivered(site.receive("pat", SPAM), SPAM, "spam", "Junk")
 

@@ -64,10 +64,14 @@ disable_ipv6 = true
 deliver_drop_privilege = true
 keep_environment =
 tls_advertise_hosts =
-acl_smtp_rcpt = accept domains = {domain}
+acl_smtp_rcpt = check_recipient
 acl_smtp_data = check_data
 {main}
 begin acl
+check_recipient:
+accept domains = {domain}
+       control = dkim_disable_verify
+
 check_data:
 {data_acl}
 accept
