@@ -36,7 +36,7 @@ def corpus(tmp_path_factory):
         if not archive.exists():
             missing(f"the {name} set is not in SPAMFILTER_CORPORA ({source})")
         with tarfile.open(archive) as tar:
-            tar.extractall(unpacked, filter="data")
+            tar.extractall(unpacked)  # Debian 12 has a Python without `filter=`.
         return unpacked / name
 
     return find
