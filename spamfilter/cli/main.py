@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from spamfilter.cli.backup import export, import_
 from spamfilter.cli.classify import classify
 from spamfilter.cli.common import Home, notify
 from spamfilter.cli.doctor import doctor
@@ -55,12 +56,14 @@ COMMANDS = (
     filter,
     status,
     retrain,
+    export,
+    import_,
     evaluate,
     serve,
     doctor,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def main() -> None:

@@ -100,7 +100,7 @@ class SpamFilter:
     def preload(self) -> None:
         """Keep the whole model in memory, and score with it whenever the store fails."""
         self._preloaded = True
-        self._load(None)
+        self._stored.load()
 
     @property
     def memory_bytes(self) -> int:
@@ -137,13 +137,16 @@ class SpamFilter:
         self._frozen = True
 
     def _load(self, tokens: Tokens | None) -> None:
-        if self._frozen:
+        can_do_without = self._preloaded and self._stored.model.is_trained
+        if self._frozen or (can_do_without and self._store.is_fresh()):
             return
         try:
-            self._stored.load(None if self._preloaded else tokens)
+            # Deleting a local model is deliberate. A remote one can vanish in a restart.
+            keep = can_do_without and self._store.is_remote
+            self._stored.load(None if self._preloaded else tokens, keep_if_lost=keep)
             self._fault = ""
         except StoreError as error:
-            if not (self._preloaded and self._stored.model.is_trained):
+            if not can_do_without:
                 raise
             if self._fault != str(error):
                 import logging

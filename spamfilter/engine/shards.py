@@ -4,18 +4,40 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamfilter.arrays import Integers, Tokens, distinct
-from spamfilter.engine.model import Model
-from spamfilter.features.tokens import HASH_BITS
+from spamfilter.engine.combiner import MEASURE_NAMES
+from spamfilter.engine.model import CLASSIFIERS, Model
+from spamfilter.errors import StoreError
+from spamfilter.features.tokens import FIELD_NAMES, HASH_BITS
+from spamfilter.status import ENOUGH_MESSAGES
 from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
 
-_RECORD = np.dtype([("low", "<u4"), ("high", "<u2"), ("ham", "<u4"), ("spam", "<u4")])
+_RECORD = np.dtype([("low", "<u4"), ("high", "u1"), ("ham", "<u4"), ("spam", "<u4")])
 
 
 def shard_of(tokens: Tokens) -> Integers:
     # The top bits of the hash, because the vocabulary spreads tokens by the bottom ones.
     return (tokens.view(np.int64) >> (HASH_BITS - SHARD_BITS)) & (SHARDS - 1)
+
+
+def _missing(tokens: Tokens | None, loaded: NDArray[np.bool_]) -> Integers:
+    # A batch this large touches nearly every shard, and more such batches will follow.
+    if tokens is None or len(tokens) > SHARDS or loaded.all():
+        return (~loaded).nonzero()[0]
+    shards = shard_of(tokens)
+    return distinct(shards[~loaded[shards]])
+
+
+def check_meaning(header: Header, place: str) -> None:
+    """Refuse a model whose numbers stand for other things than ours do."""
+    names = (tuple(header.fields), tuple(header.measures))
+    if header.classifier not in CLASSIFIERS or names != (FIELD_NAMES, MEASURE_NAMES):
+        raise StoreError(
+            f"The model in {place} has a classifier, fields or measures that this spamfilter does "
+            "not know. Upgrade spamfilter; the model has been left as it is."
+        )
 
 
 class StoredModel:
@@ -29,24 +51,31 @@ class StoredModel:
     def memory_bytes(self) -> int:
         return self.model.vocabulary.memory_bytes + self.model.counts.table.nbytes
 
-    def load(self, tokens: Tokens | None = None) -> None:
-        """Bring those tokens' counts into memory, or all counts."""
-        while True:
-            wanted = self._missing(tokens)
-            since = self.header.revision if self._loaded.any() else None
-            snapshot = self._store.read(wanted.tolist(), since)
-            if not self._continues(snapshot.header):
-                self._reset(snapshot.header)
-                if since is not None:
-                    continue
-            if len(wanted) or snapshot.header.revision != self.header.revision:
-                self._take_shards(wanted, snapshot.shards)
-                self._take_totals(snapshot.header)
+    def load(self, tokens: Tokens | None = None, *, keep_if_lost: bool = False) -> None:
+        """Bring those tokens' counts into memory, or all counts. A fault changes nothing."""
+        wanted = _missing(tokens, self._loaded)
+        since = self.header.revision if self._loaded.any() else None
+        header, shards = self._store.read(wanted.tolist(), since)
+        if header == self.header and not len(wanted):
             return
+        if header.revision:
+            check_meaning(header, self._store.name)
+        if not self._continues(header):
+            if keep_if_lost and self._was_lost(header):
+                raise StoreError(
+                    f"The model in {self._store.name} was lost. Its successor will be used once it "
+                    f"holds {self._enough} ham and {self._enough} spam."
+                )
+            if since is not None:
+                wanted = _missing(tokens, np.zeros(SHARDS, bool))
+                header, shards = self._store.read(wanted.tolist())
+            self._reset(header)
+        self._take_shards(wanted, shards)
+        self._take_totals(header)
 
     def load_more(self, tokens: Tokens) -> None:
         """Like `load`, for a writer: the store is standing still, and the model has moved on."""
-        if len(wanted := self._missing(tokens)):
+        if len(wanted := _missing(tokens, self._loaded)):
             self._take_shards(wanted, self._store.read(wanted.tolist()).shards)
 
     def start_over(self, classifier: str) -> None:
@@ -71,14 +100,15 @@ class StoredModel:
         data = records.tobytes()
         bounds = shards[columns].searchsorted(np.arange(SHARDS + 1)) * _RECORD.itemsize
         ranges = list(pairwise(bounds.tolist()))
-        header = self.header._replace(
-            revision=self.header.revision + 1,
+        header = self.header.following(self.header)._replace(
             classifier=self.model.classifier,
             messages=counts.messages.astype(int).tolist(),
             tokens=counts.vocabulary_size,
             field_totals=counts.field_totals.astype(int).tolist(),
             spread=[sorted([int(n), m] for n, m in each.items()) for each in counts.spread],
             combiner=self.model.coefficients.tolist(),
+            fields=FIELD_NAMES,
+            measures=MEASURE_NAMES,
         )
         changed = self._changed.nonzero()[0].tolist()
         return Snapshot(header, {shard: data[slice(*ranges[shard])] for shard in changed})
@@ -90,19 +120,25 @@ class StoredModel:
         self._take_totals(header)
 
     def _continues(self, header: Header) -> bool:
-        """Say whether the store holds this same model, at this revision or a later one."""
-        if header.revision <= self.header.revision:
-            return header == self.header
+        """Say whether the shards written since will turn what is in memory into that revision."""
         return (
-            header.model_id == self.header.model_id and header.classifier == self.model.classifier
+            bool(header.descends_from(self.header))
+            and header.classifier == self.model.classifier
+            # A forgotten token keeps its column, so a daemon must start afresh now and then.
+            and self.model.vocabulary.width <= 2 * header.tokens + SHARDS
         )
 
-    def _missing(self, tokens: Tokens | None) -> Integers:
-        # A batch this large touches nearly every shard, and more such batches will follow.
-        if tokens is None or len(tokens) > SHARDS or self._loaded.all():
-            return (~self._loaded).nonzero()[0]
-        shards = shard_of(tokens)
-        return distinct(shards[~self._loaded[shards]])
+    @property
+    def _enough(self) -> int:
+        return min(*self.header.messages, ENOUGH_MESSAGES)
+
+    def _was_lost(self, header: Header) -> bool:
+        """Say whether the store was emptied, and has learned too little since to be of use."""
+        return (
+            header.model_id != self.header.model_id
+            and not header.descends_from(self.header)
+            and min(header.messages) < self._enough
+        )
 
     def _take_shards(self, wanted: Integers, shards: dict[int, bytes]) -> None:
         vocabulary, counts = self.model.vocabulary, self.model.counts
@@ -124,5 +160,5 @@ class StoredModel:
             counts.messages[:] = header.messages
             counts.vocabulary_size = header.tokens
             counts.field_totals[:] = header.field_totals
-            counts.spread = [Counter({n: m for n, m in each}) for each in header.spread]
+            counts.spread = [Counter({n: m for n, m in each}) for each in header.spread]  # noqa: C416
             self.model.coefficients = np.array(header.combiner)

@@ -40,11 +40,15 @@ def learn(
                 if label == 1 - each.label
             ]
             revision.unlearn([lesson.identity for lesson in moved])
-            fresh = interleave(new + moved)
-            expired = max(revision.messages + len(fresh) - max_messages, 0)
-            fresh = fresh[-max_messages:]
-            revision.expire(max(revision.messages + len(fresh) - max_messages, 0))
-            if fresh or expired:
+            # Known mail is counted too, or the oldest of too large a folder would return each time.
+            too_old = set(
+                interleave(lessons)[:-max_messages] if len(lessons) > max_messages else ()
+            )
+            fresh = [lesson for lesson in interleave(new + moved) if lesson not in too_old]
+            excess = max(revision.messages + len(fresh) - max_messages, 0)
+            expired = excess + len(new) + len(moved) - len(fresh)
+            revision.expire(excess)
+            if fresh or moved or excess:
                 revision.learn(fresh)
                 forced = set(fresh if len(fresh) <= MAX_CORRECTIONS else moved)
                 revision.commit(stemming, [lesson for lesson in fresh if lesson in forced])

@@ -21,7 +21,7 @@ def open_store(home: str, config: Config, user: str | None = None) -> Store:
         from spamfilter.store.redis import RedisStore
     except ImportError as error:
         raise ConfigError("A Redis store needs spamfilter's `redis` extra. Install it.") from error
-    return RedisStore(config.store, namespace)
+    return RedisStore(home, config.store, namespace)
 
 
 def _namespace(user: str) -> str:

@@ -5,6 +5,8 @@ and keeps them consistent; what the bytes mean is the engine's business.
 """
 
 import json
+import os
+import struct
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +18,12 @@ from spamfilter.errors import StoreError
 FORMAT_VERSION = 1
 SHARD_BITS = 14
 SHARDS = 1 << SHARD_BITS
+# Long enough to outwait another's training on the largest model.
+WRITE_WAIT_SECONDS = 600
+# After this many commits most shards have changed, so a reader may as well start afresh.
+LINEAGE = 64
+
+_SUMMARY = struct.Struct("<16sBI")
 
 
 class Header(NamedTuple):
@@ -32,6 +40,24 @@ class Header(NamedTuple):
     field_totals: Sequence[Sequence[int]] = ()
     spread: Sequence[Sequence[Sequence[int]]] = ()
     combiner: Sequence[float] = ()
+    fields: Sequence[str] = ()
+    """What each field number in a token stands for."""
+    measures: Sequence[str] = ()
+    """What each of an entry's measures stands for, and so each of the combiner's coefficients."""
+    lineage: Sequence[str] = ()
+    """A random mark for each of the last commits, newest first."""
+
+    def following(self, previous: "Header") -> "Header":
+        """Return this header as that of the commit after `previous`."""
+        lineage = [os.urandom(4).hex(), *previous.lineage][:LINEAGE]
+        return self._replace(revision=previous.revision + 1, lineage=lineage)
+
+    def descends_from(self, earlier: "Header") -> bool | None:
+        """Say whether commits alone led from `earlier` to this; None if too many to tell."""
+        steps = self.revision - earlier.revision
+        if not earlier.revision or steps < 0:
+            return steps >= 0
+        return self.lineage[steps] == earlier.lineage[0] if steps < len(self.lineage) else None
 
 
 class Entry(NamedTuple):
@@ -67,6 +93,16 @@ class Store(ABC):
 
     name: str
     """Where it is, fit to show: no password."""
+    is_remote = False
+    remedy = "Move it aside"
+
+    def __init__(self, seen: Header) -> None:
+        self._seen = seen
+        self._parsed = (b"", Header())
+
+    def is_fresh(self) -> bool:
+        """Say whether the last `read` was so recent that a daemon should not ask again yet."""
+        return False
 
     @abstractmethod
     def read(self, shards: Sequence[int] = (), since: int | None = None) -> Snapshot:
@@ -81,7 +117,7 @@ class Store(ABC):
 
     @abstractmethod
     def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
-        """Yield the entries of those messages that were learned."""
+        """Yield the entries of those messages that were learned, in the order given."""
 
     @abstractmethod
     def oldest(self, count: int) -> list[bytes]:
@@ -90,6 +126,10 @@ class Store(ABC):
     @abstractmethod
     def recent_measures(self, label: int, count: int) -> list[tuple[bytes, bytes]]:
         """Return the identity and measures of a label's last entries, in the order of learning."""
+
+    @abstractmethod
+    def standing_still(self) -> AbstractContextManager[Header]:
+        """Give the header, and have every read in the block see that same revision."""
 
     @abstractmethod
     def writing(self) -> AbstractContextManager[None]:
@@ -105,7 +145,7 @@ class Store(ABC):
     def damaged(self, detail: object) -> StoreError:
         return StoreError(
             f"The model in {self.name} is damaged ({detail}), and has been left as it is. "
-            "Move it aside, then `spamfilter import` a backup or train again."
+            f"{self.remedy}, then `spamfilter import` a backup or train again."
         )
 
     def check_version(self, version: int) -> None:
@@ -122,7 +162,33 @@ class Store(ABC):
         return sealed[:-4]
 
     def load_header(self, sealed: bytes) -> Header:
-        return Header(**json.loads(self.verify(sealed)))
+        if not sealed or sealed != self._parsed[0]:
+            values = json.loads(self.verify(sealed))
+            # A later release may add keys that are safe to drop, without a new format.
+            known = {key: values[key] for key in Header._fields if key in values}
+            self._parsed = sealed, Header(**known)
+        return self.notice(self._parsed[1])
+
+    def load_entry(self, summary: bytes, vector: bytes | None = None) -> Entry:
+        summary = self.verify(summary)
+        identity, label, weight = _SUMMARY.unpack_from(summary)
+        vector = b"" if vector is None else self.verify(vector)
+        return Entry(identity, label, weight, summary[_SUMMARY.size :], vector)
+
+    def notice(self, header: Header) -> Header:
+        """Pass on a header that was just read, with a warning if the store has lost commits."""
+        if header.descends_from(self._seen) is False:
+            import logging
+
+            logging.getLogger(__name__).warning(
+                "The model in %s has come back %s: training seen from this host, up to revision "
+                "%d, is gone. `spamfilter import` a backup, or train again.",
+                self.name,
+                "older" if header.revision else "empty",
+                self._seen.revision,
+            )
+        self._seen = header
+        return header
 
 
 def seal(data: bytes) -> bytes:
@@ -132,6 +198,11 @@ def seal(data: bytes) -> bytes:
 
 def dump_header(header: Header) -> bytes:
     return seal(json.dumps(header._asdict()).encode())
+
+
+def dump_summary(entry: Entry) -> bytes:
+    """Return all of an entry but its vector."""
+    return seal(_SUMMARY.pack(entry.identity, entry.label, entry.weight) + entry.measures)
 
 
 # Any data followed by its own CRC has this CRC.

@@ -4,25 +4,25 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from spamfilter.errors import StoreError, StoreUnavailableError
 from spamfilter.home import make_home
 from spamfilter.store.base import (
     FORMAT_VERSION,
+    WRITE_WAIT_SECONDS,
     Change,
     Entry,
     Header,
     Snapshot,
     Store,
     dump_header,
+    dump_summary,
     seal,
 )
 
 APPLICATION_ID = int.from_bytes(b"spmf")
-# Long enough to outwait another's training on the largest model.
-WRITE_WAIT_SECONDS = 600
 # Readers wait only while a log is recovered or removed.
 READ_WAIT_SECONDS = 5
 _QUERY_ROWS = 500
@@ -33,7 +33,7 @@ _SCHEMA = (
     "CREATE INDEX shards_by_revision ON shards (revision)",
     """CREATE TABLE ledger (
         position INTEGER PRIMARY KEY, identity BLOB NOT NULL UNIQUE, label INTEGER NOT NULL,
-        weight INTEGER NOT NULL, measures BLOB NOT NULL, vector BLOB NOT NULL)""",
+        summary BLOB NOT NULL, vector BLOB NOT NULL)""",
     "CREATE INDEX ledger_by_label ON ledger (label)",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
@@ -42,23 +42,21 @@ _SCHEMA = (
 
 class SqliteStore(Store):
     def __init__(self, home: str, path: str) -> None:
+        super().__init__(Header())
         self.name = path
         self._home = home
         self._connection: sqlite3.Connection | None = None
-        self._file: tuple[int, int] | None = None
-        self._header = (b"", Header())
+        self._file: tuple[int, int, int] | None = None
 
     def read(self, shards: Sequence[int] = (), since: int | None = None) -> Snapshot:
         with self._reading() as database:
             if database is None:
-                return Snapshot(Header(), {})
+                return Snapshot(self.notice(Header()), {})
             row = database.execute("SELECT data FROM header").fetchone()
             if row is None:
                 raise self.damaged("it has no header")
-            if row[0] != self._header[0]:
-                self._header = row[0], self.load_header(row[0])
-            header = self._header[1]
-            rows = []
+            header = self.load_header(row[0])
+            rows: list[tuple[int, bytes]] = []
             if shards:
                 rows += database.execute(
                     "SELECT id, data FROM shards WHERE id IN (SELECT value FROM json_each(?))",
@@ -69,13 +67,10 @@ class SqliteStore(Store):
             return Snapshot(header, {shard: self.verify(data) for shard, data in rows})
 
     def labels(self, identities: Sequence[bytes]) -> list[int | None]:
-        found = dict(self._select("identity, label", identities))
-        return [found.get(identity) for identity in identities]
+        return [row[0] if row else None for row in self._select("label", identities)]
 
     def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
-        columns = "identity, label, weight, measures, vector"
-        for identity, label, weight, measures, vector in self._select(columns, identities):
-            yield Entry(identity, label, weight, self.verify(measures), self.verify(vector))
+        return (self.load_entry(*row) for row in self._select("summary, vector", identities) if row)
 
     def oldest(self, count: int) -> list[bytes]:
         rows = self._query("SELECT identity FROM ledger ORDER BY position LIMIT ?", [count])
@@ -83,10 +78,21 @@ class SqliteStore(Store):
 
     def recent_measures(self, label: int, count: int) -> list[tuple[bytes, bytes]]:
         rows = self._query(
-            "SELECT identity, measures FROM ledger WHERE label = ? ORDER BY position DESC LIMIT ?",
+            "SELECT summary FROM ledger WHERE label = ? ORDER BY position DESC LIMIT ?",
             [label, count],
         )
-        return [(identity, self.verify(measures)) for identity, measures in reversed(rows)]
+        entries = (self.load_entry(summary) for (summary,) in reversed(rows))
+        return [(entry.identity, entry.measures) for entry in entries]
+
+    @contextmanager
+    def standing_still(self) -> Iterator[Header]:
+        with self._faults():
+            if database := self._connect():
+                database.execute("BEGIN")
+        try:
+            yield self.read().header if database else Header()
+        finally:
+            self.close()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -103,8 +109,8 @@ class SqliteStore(Store):
         try:
             yield
         finally:
-            with self._faults():
-                database.rollback()
+            # Closing rolls back whatever was not committed.
+            self.close()
 
     def commit(self, change: Change) -> None:
         database = self._connection
@@ -117,8 +123,8 @@ class SqliteStore(Store):
                     database.execute(statement)
             database.executemany("DELETE FROM ledger WHERE identity = ?", zip(change.removed))
             database.executemany(
-                "INSERT OR REPLACE INTO ledger VALUES (NULL, ?, ?, ?, ?, ?)",
-                ((*entry[:3], seal(entry.measures), seal(entry.vector)) for entry in change.added),
+                "INSERT OR REPLACE INTO ledger VALUES (NULL, ?, ?, ?, ?)",
+                ((*entry[:2], dump_summary(entry), seal(entry.vector)) for entry in change.added),
             )
             database.executemany(
                 "INSERT OR REPLACE INTO shards VALUES (?, ?, ?)",
@@ -127,6 +133,11 @@ class SqliteStore(Store):
             header = dump_header(change.header)
             database.execute("INSERT OR REPLACE INTO header VALUES (0, ?)", [header])
             database.commit()
+        # Leave the whole model in its one file even while a daemon holds it open, since people
+        # copy that file. If a reader or a full disk prevents it, the commit is safe in the log.
+        with suppress(sqlite3.OperationalError):
+            database.execute("PRAGMA busy_timeout = 50")
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         if self._connection is not None:
@@ -155,13 +166,13 @@ class SqliteStore(Store):
         finally:
             database.execute(f"PRAGMA busy_timeout = {READ_WAIT_SECONDS * 1000}")
 
-    def _select(self, columns: str, identities: Sequence[bytes]) -> Iterator[tuple[Any, ...]]:
+    def _select(self, columns: str, identities: Sequence[bytes]) -> Iterator[list[Any] | None]:
+        """Yield those columns of each message's row, or None if it has none."""
         for start in range(0, len(identities), _QUERY_ROWS):
             some = identities[start : start + _QUERY_ROWS]
             marks = ",".join("?" * len(some))
-            yield from self._query(
-                f"SELECT {columns} FROM ledger WHERE identity IN ({marks})", some
-            )
+            query = f"SELECT identity, {columns} FROM ledger WHERE identity IN ({marks})"
+            yield from map({identity: row for identity, *row in self._query(query, some)}.get, some)
 
     def _query(self, statement: str, values: Sequence[object]) -> list[tuple[Any, ...]]:
         with self._reading() as database:
@@ -189,8 +200,9 @@ class SqliteStore(Store):
         except FileNotFoundError:
             self.close()
             return None
-        # A daemon must follow a model that was replaced under it.
-        if self._file != (status.st_dev, status.st_ino):
+        # A daemon must follow a model that was replaced under it, or copied over.
+        file = (status.st_dev, status.st_ino, status.st_mtime_ns)
+        if self._file != file:
             self.close()
             address = "file:" + "".join(f"%{byte:02x}" for byte in os.fsencode(self.name))
             # In a read-only folder no log can be made, and with no log the file is the whole model.
@@ -205,7 +217,7 @@ class SqliteStore(Store):
                 check_same_thread=False,
             )
             # A frozen view would miss its owner's training, so it is opened anew for each read.
-            self._file = None if frozen else (status.st_dev, status.st_ino)
+            self._file = None if frozen else file
         return self._connection
 
     def _has_model(self, database: sqlite3.Connection) -> bool:

@@ -1,0 +1,241 @@
+"""The shared store: a model in Redis, for several hosts. docs/store.md lists the keys.
+
+Redis runs one transaction at a time, and readers wait meanwhile. So the bulk of a commit, its
+entries, is sent first in small parts, to positions that nothing points to yet.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any, TypeVar
+
+from spamfilter.errors import StoreError
+from spamfilter.results import LABELS
+from spamfilter.store import receipts
+from spamfilter.store.base import (
+    FORMAT_VERSION,
+    Change,
+    Entry,
+    Header,
+    Snapshot,
+    Store,
+    dump_header,
+    dump_summary,
+    seal,
+)
+from spamfilter.store.redis_lock import UNCHANGED, Lock
+from spamfilter.store.redis_server import find_server
+
+Item = TypeVar("Item")
+
+# How long a daemon may go on scoring without asking for news.
+FRESH_SECONDS = 0.2
+_PART = 500
+_IN_DOUBT = " The change was made whole or not at all, and it is safe to repeat."
+
+# These are scripts because a Redis that is full refuses every transaction, even one that reads.
+_READ = """#!lua flags=no-writes
+local rows = {}
+for i = 2, #ARGV do rows[i - 1] = redis.call('HGET', KEYS[1], ARGV[i]) end
+return {
+    rows, redis.call('HLEN', KEYS[1]), redis.call('ZCARD', KEYS[2]), redis.call('ZCARD', KEYS[3]),
+    redis.call('ZCARD', KEYS[4]), redis.call('ZRANGEBYSCORE', KEYS[2], ARGV[1], '+inf')}"""
+_FIND = """#!lua flags=no-writes
+return {
+    redis.call('ZMSCORE', KEYS[1], unpack(ARGV)), redis.call('ZMSCORE', KEYS[2], unpack(ARGV))}"""
+_SWEEP = f"""
+local positions = redis.call('LPOP', KEYS[2], {_PART})
+if not positions then return 0 end
+redis.call('HDEL', KEYS[3], unpack(positions))
+redis.call('HDEL', KEYS[4], unpack(positions))
+return #positions"""
+
+
+class RedisStore(Store):
+    is_remote = True
+    remedy = "Point the store at an empty database"
+
+    def __init__(self, home: str, url: str, namespace: str | None) -> None:
+        self._server = find_server(url)
+        self.name = self._server.name + (f" (user {namespace})" if namespace else "")
+        self._prefix = f"spamfilter:{namespace or 'site'}:"
+        self._indexes = [self._prefix + label for label in LABELS]
+        digest = hashlib.sha256(os.fsencode(self.name)).hexdigest()[:32]
+        self._receipt = os.path.join(home, "receipts", digest)
+        self._lock: Lock | None = None
+        self._fresh = (0.0, 0)
+        super().__init__(receipts.read(self._receipt))
+
+    def read(self, shards: Sequence[int] = (), since: int | None = None) -> Snapshot:
+        began, commits = time.monotonic(), self._server.commits
+        try:
+            wanted = list(shards)
+            while True:
+                snapshot, written = self._read_once(wanted, since)
+                if not (more := written.difference(wanted)):
+                    return snapshot
+                wanted += more
+        finally:
+            # A slow Redis is asked less often, so that most of the time goes to scoring.
+            now = time.monotonic()
+            self._fresh = now + min(max(FRESH_SECONDS, 3 * (now - began)), 3), commits
+
+    def is_fresh(self) -> bool:
+        until, commits = self._fresh
+        return commits == self._server.commits and time.monotonic() < until
+
+    def labels(self, identities: Sequence[bytes]) -> list[int | None]:
+        self.read()
+        return [place and place[0] for place in self._find(identities)]
+
+    def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
+        for positions in _parts(place[1] for place in self._find(identities) if place):
+            summaries = self._fetch("summaries", positions)
+            yield from map(self.load_entry, summaries, self._fetch("vectors", positions))
+
+    def oldest(self, count: int) -> list[bytes]:
+        rows = [row for index in self._indexes for row in self._range(index, count, newest=False)]
+        return [identity for identity, _ in sorted(rows, key=lambda row: row[1])[:count]]
+
+    def recent_measures(self, label: int, count: int) -> list[tuple[bytes, bytes]]:
+        rows = self._range(self._indexes[label], count, newest=True)
+        parts = _parts(position for _, position in reversed(rows))
+        entries = [self.load_entry(row) for part in parts for row in self._fetch("summaries", part)]
+        return [(entry.identity, entry.measures) for entry in entries]
+
+    @contextmanager
+    def standing_still(self) -> Iterator[Header]:
+        # Redis has no long read transactions.
+        with self.writing():
+            yield self.read().header
+            self._check_lock()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with Lock(self._server, self._prefix + "lease", self._prefix + "fence") as self._lock:
+            try:
+                yield
+            finally:
+                self._lock = None
+
+    def commit(self, change: Change) -> None:
+        assert self._lock is not None
+        self._sweep(self._lock)
+        try:
+            added = self._stage(self._lock, change.added)
+            self._switch(self._lock, change, added)
+        finally:
+            self._server.commits += 1
+            # Whatever is left now, the next commit sweeps.
+            with suppress(StoreError):
+                self._sweep(self._lock)
+        self._seen = change.header
+        receipts.write(self._receipt, change.header)
+
+    def close(self) -> None:
+        """Connections belong to the process, and its other models go on using them."""
+
+    def _read_once(self, shards: list[int], since: int | None) -> tuple[Snapshot, set[int]]:
+        """Return a snapshot of those shards, and which shards were written after `since`."""
+        keys = [self._prefix + "model", self._prefix + "written", *self._indexes]
+        after = "+inf" if since is None else f"({since}"
+        with self._asking() as client:
+            answer = client.eval(_READ, len(keys), *keys, after, "format", "header", *shards)
+        (version, sealed, *rows), fields, known, *messages, written = answer
+        if not (fields or known or any(messages)):
+            return Snapshot(self.notice(Header()), {}), set()
+        if not (version or b"").isdigit():
+            raise self.damaged("it has no format number")
+        self.check_version(int(version))
+        header = self.load_header(sealed)
+        if fields != known + 2 or messages != list(header.messages):
+            raise self.damaged("some of it has been deleted or evicted")
+        found = {shard: self.verify(row) for shard, row in zip(shards, rows, strict=True) if row}
+        return Snapshot(header, found), set(map(int, written))
+
+    def _find(self, identities: Iterable[bytes]) -> Iterator[tuple[int, int] | None]:
+        """Yield each message's label and position."""
+        for part in _parts(identities):
+            with self._asking() as client:
+                answers = client.eval(_FIND, len(self._indexes), *self._indexes, *part)
+            for ham, spam in zip(*answers, strict=True):
+                yield (0, int(ham)) if ham else (1, int(spam)) if spam else None
+
+    def _range(self, index: str, count: int, *, newest: bool) -> list[tuple[bytes, int]]:
+        """Return the identities and positions at one end of a label's index, from that end."""
+        rows: list[tuple[bytes, float]] = []
+        with self._asking() as client:
+            while len(rows) < count:
+                last = min(len(rows) + 10 * _PART, count) - 1
+                rows += client.zrange(index, len(rows), last, desc=newest, withscores=True)
+                if len(rows) <= last:
+                    break
+        return [(identity, int(position)) for identity, position in rows]
+
+    def _fetch(self, key: str, positions: list[int]) -> list[bytes]:
+        with self._asking() as client:
+            rows: list[bytes] = client.hmget(self._prefix + key, positions)
+        if not all(rows):
+            self._check_lock()
+            raise self.damaged("an entry is missing")
+        return rows
+
+    def _check_lock(self) -> None:
+        if self._lock:
+            self._lock.run("return 0", [])
+
+    def _stage(self, lock: Lock, entries: Iterable[Entry]) -> list[tuple[bytes, int, int]]:
+        """Store entries as litter, and return the identity, label and position of each."""
+        ends = [row for index in self._indexes for row in self._range(index, 1, newest=True)]
+        first = max((position for _, position in ends), default=0) + 1
+        staged = []
+        for part in _parts(enumerate(entries, first)):
+            with lock.transaction() as commands:
+                commands.rpush(self._prefix + "litter", *(position for position, _ in part))
+                summaries = {position: dump_summary(entry) for position, entry in part}
+                commands.hset(self._prefix + "summaries", mapping=summaries)
+                vectors = {position: seal(entry.vector) for position, entry in part}
+                commands.hset(self._prefix + "vectors", mapping=vectors)
+            staged += [(entry.identity, entry.label, position) for position, entry in part]
+        return staged
+
+    def _switch(self, lock: Lock, change: Change, added: list[tuple[bytes, int, int]]) -> None:
+        """Make the change in one transaction. The entries that it displaces become the litter."""
+        names = list({*change.removed, *(identity for identity, _, _ in added)})
+        places = zip(names, self._find(names), strict=True)
+        displaced = [(identity, *place) for identity, place in places if place]
+        with lock.transaction(_IN_DOUBT) as commands:
+            commands.unlink(self._prefix + "litter")
+            for label, index in enumerate(self._indexes):
+                for part in _parts(row for row in displaced if row[1] == label):
+                    commands.zrem(index, *(identity for identity, _, _ in part))
+                    commands.rpush(self._prefix + "litter", *(position for _, _, position in part))
+                for part in _parts(row for row in added if row[1] == label):
+                    commands.zadd(index, {identity: position for identity, _, position in part})
+            for shards in _parts(change.shards):
+                sealed = {shard: seal(change.shards[shard]) for shard in shards}
+                commands.hset(self._prefix + "model", mapping=sealed)
+                revisions = dict.fromkeys(shards, change.header.revision)
+                commands.zadd(self._prefix + "written", revisions)
+            head = {"format": FORMAT_VERSION, "header": dump_header(change.header)}
+            commands.hset(self._prefix + "model", mapping=head)
+
+    def _sweep(self, lock: Lock) -> None:
+        """Delete the entries that nothing points to."""
+        keys = [self._prefix + key for key in ("litter", "summaries", "vectors")]
+        while lock.run(_SWEEP, keys):
+            pass
+
+    @contextmanager
+    def _asking(self) -> Iterator[Any]:
+        with self._server.faults(UNCHANGED if self._lock else ""):
+            yield self._server.writer if self._lock else self._server.reader
+
+
+def _parts(items: Iterable[Item]) -> Iterator[list[Item]]:
+    items = iter(items)
+    while part := list(islice(items, _PART)):
+        yield part
