@@ -9,7 +9,7 @@ CONFIG_NAME = "config.toml"
 
 # What each outcome costs, in missed spams. A verdict is given when its expected cost is below
 # that of leaving the message unsure, which fixes both cut-offs.
-LOST_HAM_COST = 20.0
+LOST_HAM_COST = 10.0
 UNSURE_COST = 0.2
 
 

@@ -19,7 +19,7 @@ class Result(NamedTuple):
     """Log-odds of spam, never saturated."""
     subject: str = ""
     reason: str | None = None
-    """Why there is no score, in a few hyphenated words of our own; None when there is one."""
+    """Why the message itself was not judged, in a few hyphenated words of our own; else None."""
 
     @classmethod
     def unscored(cls, reason: str, subject: str = "") -> "Result":

@@ -1,6 +1,7 @@
 """What a model holds and what it lacks, read without loading the mathematics."""
 
 from spamfilter.config import Config
+from spamfilter.cutoffs import spam_cutoff
 from spamfilter.results import LABELS, Status
 from spamfilter.store.base import Header, Store
 
@@ -22,7 +23,7 @@ def read_status(home: str, config: Config, store: Store) -> Status:
         classifier=header.classifier,
         stemming=header.stemming,
         ham_cutoff=config.ham_cutoff,
-        spam_cutoff=config.spam_cutoff,
+        spam_cutoff=spam_cutoff(config, header.messages),
         home=home,
         store=store.name,
         advice=_advice(header) if is_thin(header) else None,

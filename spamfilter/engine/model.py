@@ -21,11 +21,15 @@ class Scoring(NamedTuple):
     """A batch's scores, and what they were made of."""
 
     scores: Floats
-    measures: Floats
-    """Shape (messages, measures): what the combiner sees. The textbook classifiers have none."""
     evidence: Evidence
     terms: Floats
-    """One for each entry of the evidence, before its field's coefficient is applied."""
+    """One for each entry of the evidence."""
+    measures: Floats
+    """Shape (messages, measures). This and the rest are empty for the textbook classifiers."""
+    plain_scores: Floats
+    """The weighted mean of the field scores."""
+    scales: Floats
+    """Shape (messages, fields): what turns a term into a part of its field's measure."""
 
 
 class Model:
@@ -47,37 +51,49 @@ class Model:
         return bool(self.counts.messages.all())
 
     def score(self, vectors: Vectors) -> Scoring:
-        """Score a batch. Until both classes have been learned, every score is zero."""
+        """Score a batch. Until both classes have been learned, no token counts."""
         columns = self.vocabulary.find(vectors.tokens)
         if not self.is_trained:
             columns[:] = 0
-        fields = field_of(vectors.tokens)
-        evidence = self.counts.evidence(
-            vectors.size, vectors.rows(), columns, fields, vectors.repeats
-        )
-        if self.is_fielded:
-            terms = fielded.token_shares(evidence, self.counts)
-            field_scores = fielded.field_scores(evidence, self.counts, terms)
-            measures = combiner.measure(field_scores, evidence, vectors)
-            scores = logistic.log_odds(measures, self.coefficients)
-            return Scoring(scores if self.is_trained else 0 * scores, measures, evidence, terms)
+        rows, fields = vectors.rows(), field_of(vectors.tokens)
+        evidence = self.counts.evidence(vectors.size, rows, columns, fields, vectors.repeats)
+        if not self.is_fielded:
+            return self._score_textbook(evidence)
+        shape = vectors.size, len(FIELD_NAMES)
+        # Tokens are in order of field within each message, so bisection can count them.
+        bounds = (rows * shape[1] + fields).searchsorted(np.arange(shape[0] * shape[1] + 1))
+        return self._score_fielded(evidence, (bounds[1:] - bounds[:-1]).reshape(shape))
+
+    def _score_fielded(self, evidence: Evidence, sizes: Integers) -> Scoring:
+        votes, divisors, field_scores = fielded.score_fields(evidence, self.counts, sizes)
+        shares = combiner.field_shares(sizes)
+        field_scores *= shares
+        bounds = evidence.rows.searchsorted(np.arange(evidence.size + 1))
+        messages = self.counts.messages
+        measures = combiner.measure(field_scores, bounds[1:] - bounds[:-1], sizes, messages)
+        scores = logistic.log_odds(measures, self.coefficients)
+        scales = combiner.trust(messages) * shares / divisors
+        return Scoring(scores, evidence, votes, measures, field_scores.sum(axis=1), scales)
+
+    def _score_textbook(self, evidence: Evidence) -> Scoring:
         textbook = _TEXTBOOK[self.classifier]
         ham_terms, spam_terms = textbook.token_terms(evidence, self.counts)
         ham, spam = textbook.baseline(self.counts) if self.is_trained else (0.0, 0.0)
-        terms = spam_terms - ham_terms
-        scores = evidence.total(terms) + (spam - ham)
-        return Scoring(scores, np.empty((vectors.size, 0)), evidence, terms)
+        terms, empty = spam_terms - ham_terms, np.empty((evidence.size, 0))
+        return Scoring(evidence.total(terms) + (spam - ham), evidence, terms, empty, empty, empty)
 
     def token_log_odds(self, scoring: Scoring) -> Floats:
         """Return each known token's part of its message's score."""
-        if self.is_fielded:
-            return scoring.terms * self.coefficients[scoring.evidence.fields]
-        return scoring.terms
+        if not self.is_fielded:
+            return scoring.terms
+        rows, fields = scoring.evidence.rows, scoring.evidence.fields
+        log_odds: Floats = scoring.terms * scoring.scales[rows, fields] * self.coefficients[fields]
+        return log_odds
 
     def weigh(self, scoring: Scoring, labels: Integers) -> Integers:
         """Choose how much each message counts, from how it scored before it was learned."""
         if self.is_fielded:
-            return fielded.weights(combiner.plain_score(scoring.measures) * (2 * labels - 1))
+            return fielded.weights(scoring.plain_scores * (2 * labels - 1))
         return np.ones(len(labels), np.int64)
 
     def add(

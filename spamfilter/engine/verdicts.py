@@ -1,5 +1,6 @@
 """From scores to verdicts, and from a verdict back to its reasons."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from spamfilter.arrays import Floats, Integers
 from spamfilter.bayes.logistic import sigmoid
 from spamfilter.config import Config
+from spamfilter.cutoffs import spam_cutoff
 from spamfilter.engine.model import Model
 from spamfilter.engine.reading import UNREADABLE
 from spamfilter.features.tokens import FIELD_NAMES, spell_tokens
@@ -14,33 +16,36 @@ from spamfilter.features.vectors import Vectors
 from spamfilter.message.fields import Fields
 from spamfilter.results import VERDICTS, Clue, Explanation, Result
 
+_MISSING = {
+    (False, False): "untrained",
+    (True, False): "no-spam-learned",
+    (False, True): "no-ham-learned",
+}
+
 
 def decide(scores: Floats, config: Config) -> Integers:
     """Return each score's place in VERDICTS."""
     probabilities = sigmoid(scores)
     # Strictly, so that a score of zero is never spam, and a cut-off of 1 means never.
-    return (probabilities >= config.ham_cutoff).astype(np.int64) + (
-        probabilities > config.spam_cutoff
-    )
+    is_spam = probabilities > config.spam_cutoff
+    return (probabilities >= config.ham_cutoff).astype(np.int64) + is_spam
 
 
 def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Config) -> list[Result]:
-    if not model.is_trained:
-        ham, spam = model.counts.messages
-        reason = "no-spam-learned" if ham else "no-ham-learned" if spam else "untrained"
-        return [Result.unscored(reason, fields.subject) for fields in batch]
+    ham, spam = model.counts.messages.tolist()
+    reason = _MISSING.get((bool(ham), bool(spam)))
     scores = model.score(vectors).scores
-    rows = zip(
-        batch,
-        decide(scores, config).tolist(),
-        sigmoid(scores).tolist(),
-        scores.tolist(),
-        strict=True,
-    )
+    verdicts = decide(
+        scores,
+        config._replace(ham_cutoff=0, spam_cutoff=1)
+        if reason
+        else config._replace(spam_cutoff=spam_cutoff(config, (ham, spam))),
+    ).tolist()
+    rows = zip(batch, verdicts, sigmoid(scores).tolist(), scores.tolist(), strict=True)
     return [
         Result.unscored("unreadable")
         if fields is UNREADABLE
-        else Result(VERDICTS[verdict], probability, score, fields.subject)
+        else Result(VERDICTS[verdict], probability, score, fields.subject, reason)
         for fields, verdict, probability, score in rows
     ]
 
@@ -50,20 +55,20 @@ def explain(
 ) -> Explanation:
     (result,) = judge(model, [fields], vectors, config)
     if result.reason:
-        return Explanation(result, 0.0, {}, [])
+        return Explanation(result, result.score, {}, [])
     scoring = model.score(vectors)
     spellings = spell_tokens(fields, stemming)
-    clues = [
-        Clue(FIELD_NAMES[field], spellings[token], log_odds)
-        for field, token, log_odds in zip(
-            scoring.evidence.fields.tolist(),
-            vectors.tokens[scoring.evidence.places].tolist(),
-            model.token_log_odds(scoring).tolist(),
-            strict=True,
-        )
-    ]
     shares = dict.fromkeys(FIELD_NAMES, 0.0)
-    for clue in clues:
-        shares[clue.field] += clue.log_odds
+    # The fragments of one word make one clue.
+    merged: defaultdict[tuple[str, str], float] = defaultdict(float)
+    for field, token, log_odds in zip(
+        scoring.evidence.fields.tolist(),
+        vectors.tokens[scoring.evidence.places].tolist(),
+        model.token_log_odds(scoring).tolist(),
+        strict=True,
+    ):
+        shares[FIELD_NAMES[field]] += log_odds
+        merged[FIELD_NAMES[field], spellings[token]] += log_odds
+    clues = [Clue(field, text, log_odds) for (field, text), log_odds in merged.items()]
     clues.sort(key=lambda clue: -abs(clue.log_odds))
     return Explanation(result, result.score - sum(shares.values()), shares, clues)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.arrays import Integers, Repeats, Tokens, first_of_each
-from spamfilter.features.tokens import HASH_BITS, TOKEN_BITS, split_words, tokenize
+from spamfilter.features.tokens import HASH_BITS, TOKEN_BITS, tokenize
+from spamfilter.features.words import split_words
 from spamfilter.message.fields import Fields
 
 MAX_REPEATS = 255
-# A packed token is its six bytes, least significant first, and then its repeats.
-_PACKED_BYTES = 7
+# A packed token is its five bytes, least significant first, and then its repeats.
+_PACKED_BYTES = 6
 _TOKEN_MASK = np.uint64((1 << TOKEN_BITS) - 1)
 
 
@@ -38,7 +39,7 @@ def field_of(tokens: Tokens) -> Integers:
 
 
 def vectorize(batch: Sequence[Fields], stemming: str | None = None) -> Vectors:
-    """Make the vectors of up to 65,535 messages, merging all their repeats with one sort."""
+    """Make the vectors of a batch, merging all its repeats with one sort."""
     keys = tokenize(split_words(batch, stemming)).keys
     keys.sort()
     firsts = first_of_each(keys).nonzero()[0]

@@ -12,27 +12,33 @@ from spamfilter.message.mime import Part, walk
 # Only this much of a message is looked at, and only this much text is taken from it.
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 MAX_TEXT_PARTS = 8
-MAX_BODY_CHARACTERS = 16_000
-MAX_FIELD_CHARACTERS = 2_000
-MAX_VALUE_BYTES = 300
+MAX_BODY_CHARACTERS = 6000
+MAX_FIELD_CHARACTERS = 1000
+_MAX_HTML_WORDS = 1500
+_ORIGIN_CHARACTERS = 200
 
 _LINK = re.compile(r"://([^\s\"'<>]{1,80})")
 
 
 class Fields(NamedTuple):
-    """Stored tokens carry their field's position, so new fields go at the end."""
-
     route: str
+    """The Received headers, without their dates."""
+    origin: str
+    """The end of the route, which is nearest the sender."""
+    sender: str
     addresses: str
     headers: str
+    """The values of all other headers."""
     layout: str
+    """The names of the headers."""
     subject: str
-    body: str
     links: str
     structure: str
+    """Media types, charsets, attachments, HTML tags, and bins for size and link count."""
+    body: str
 
 
-_ROUTE, _ADDRESSES, _HEADERS, _SUBJECT, _NAME_ONLY, _IGNORED = range(6)
+_ROUTE, _SENDER, _ADDRESSES, _HEADERS, _SUBJECT, _NAME_ONLY, _IGNORED = range(7)
 
 # Mailboxes, mail readers, other filters and the last step of delivery add these. They give the
 # label away in training, and are absent or forged when a message is scored.
@@ -51,7 +57,7 @@ _OPAQUE_HEADER = re.compile(
     rb".*(?:date|time|signature|arc-seal|encrypted|message-state|smtp-source|thread-index|x-face)"
     rb"|x-gm-.*|x-ymail-osg|autocrypt"
 )
-_ADDRESS_HEADERS = (b"from", b"to", b"cc", b"reply-to", b"sender")
+_ADDRESS_HEADERS = (b"to", b"cc", b"reply-to", b"sender")
 
 
 @lru_cache(maxsize=4096)
@@ -63,33 +69,35 @@ def _role(name: bytes) -> int:
         return _NAME_ONLY
     if name in _ADDRESS_HEADERS:
         return _ADDRESSES
-    return {b"received": _ROUTE, b"subject": _SUBJECT}.get(name, _HEADERS)
+    return {b"received": _ROUTE, b"from": _SENDER, b"subject": _SUBJECT}.get(name, _HEADERS)
 
 
 def read_fields(raw: bytes) -> Fields:
     names, values, body = split_headers(plain_lines(raw[:MAX_MESSAGE_BYTES]))
     parts = walk(names, values, body)
     text, links, structure, charset = _read_parts(parts)
-    groups: tuple[list[bytes], ...] = ([], [], [], [], [])
+    groups: tuple[list[bytes], ...] = ([], [], [], [], [], [], [])
     layout = []
-    for name, value in zip(names, values, strict=True):
-        role = _role(name[:100])
+    for name, role, value in zip(names, map(_role, names), values, strict=True):
+        groups[role].append(value)
         if role != _IGNORED:
             layout.append(name)
-            groups[role].append(value.rpartition(b";")[0] or value if role == _ROUTE else value)
-    route, addresses, headers, subject = [
-        decode_header(b" ".join(group)[:8000], charset)[:MAX_FIELD_CHARACTERS] if group else ""
-        for group in groups[:_NAME_ONLY]
+    route = b"".join([value.rpartition(b";")[0] or value for value in groups[_ROUTE]])
+    sender, addresses, headers, subject = [
+        decode_header(b" ".join(group)[: 4 * MAX_FIELD_CHARACTERS], charset) if group else ""
+        for group in groups[_SENDER:_NAME_ONLY]
     ]
     return Fields(
-        route,
-        addresses,
-        headers,
-        b" ".join(layout)[:MAX_FIELD_CHARACTERS].replace(b"-", b"_").decode(),
+        route[:MAX_FIELD_CHARACTERS].decode("ascii", "ignore"),
+        route[-_ORIGIN_CHARACTERS:].decode("ascii", "ignore"),
+        sender,
+        sender + addresses,
+        headers[:MAX_FIELD_CHARACTERS],
+        b" ".join(layout)[:MAX_FIELD_CHARACTERS].decode(),
         " ".join(subject.split()),
-        text,
         links,
         structure,
+        text,
     )
 
 
@@ -115,11 +123,11 @@ def _read_parts(parts: list[Part]) -> tuple[str, str, str, str]:
                 text, tags = read_html(text)
                 structure += tags
                 # A reader is shown the HTML, so a plain twin must not crowd it out.
-                texts.insert(0, text.strip())
+                texts.insert(0, " ".join(text.split(None, _MAX_HTML_WORDS)[:_MAX_HTML_WORDS]))
             else:
                 texts.append(text.strip())
     body = "\n".join(texts)
-    structure.append(f"size_{len(body).bit_length()} links_{len(links).bit_length()}")
+    structure.insert(0, f"size_{len(body).bit_length()} links_{len(links).bit_length()}")
     return (
         body[:MAX_BODY_CHARACTERS],
         " ".join(dict.fromkeys(links))[:MAX_FIELD_CHARACTERS],
