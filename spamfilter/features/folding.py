@@ -30,7 +30,8 @@ def fold(text: str) -> str:
 @lru_cache(maxsize=16384)
 def _fold_run(run: str) -> str:
     run = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", run).casefold())
-    run = "".join(map(_fold_character, run))
+    # Turkish capitals do not fold to their own small letters, so all four forms of "i" are one.
+    run = "".join(map(_fold_character, run)).replace("i\u0307", "i").replace("\u0131", "i")
     if max(run, default="") < "\u0e00":
         return run
     pieces = _unspaced().split(run)

@@ -3,24 +3,31 @@
 import binascii
 import re
 from functools import lru_cache
+from itertools import islice
 
 import chardetng_py
 import webencodings
 
 # Detection costs 60 ns a byte, and a few lines settle it.
 _DETECTION_LINES = 6
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+# Mailers use these supersets under the plain names.
+_SUPERSETS = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext"}
 
 _BASE64_DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_DIGITS))
 # A list server's footer opens with a rule or with words.
 _FOOTER = re.compile(rb"\n(?:[-_]{2}|[^ \n]++ ++\S)")
+# Some mailers encode and pad each line or paragraph by itself.
+_NEXT_BLOCK = re.compile(rb"=\s*+(?=[A-Za-z0-9+/]{20}|[A-Za-z0-9+/]++=)")
+_MAX_BLOCKS = 5000
 
 _ENCODED_WORD = re.compile(r"=\?([^?\s*]*+)[^?\s]*+\?([bq])\?([^?]*+)\?=", re.IGNORECASE)
 
 
 def decode_text(data: bytes, charset: str) -> str:
-    """Read text as a browser would: by its charset label, or by its look if that says nothing."""
-    codec = _codec(charset) or _detect(data)
+    """Read text as a browser would: by its byte-order mark, its charset label, or else its look."""
+    codec = "utf-16" if data.startswith(_UTF16_MARKS) else _codec(charset) or _detect(data)
     return data.decode(codec, "replace")
 
 
@@ -30,27 +37,32 @@ def _codec(charset: str) -> str | None:
     encoding = None if "ascii" in charset.lower() else webencodings.lookup(charset)
     if encoding is None or encoding.name in ("replacement", "x-user-defined"):
         return None
-    return str(encoding.codec_info.name)
+    name: str = encoding.codec_info.name
+    return _SUPERSETS.get(name, name)
 
 
 def _detect(data: bytes) -> str:
     if data.isascii() and b"\x1b" not in data:
         return "ascii"
     # Whole lines, so that no character is cut.
-    lines = [line for line in data.split(b"\n") if not line.isascii() or b"\x1b" in line]
-    sample = b"\n".join(lines[:_DETECTION_LINES]) + b"\n"
-    return _codec(chardetng_py.detect(sample, allow_utf8=True)) or "utf-8"
+    lines = (line for line in data.split(b"\n") if not line.isascii() or b"\x1b" in line)
+    sample = b"\n".join(islice(lines, _DETECTION_LINES))
+    return _codec(chardetng_py.detect(sample + b"\n", allow_utf8=True)) or "utf-8"
 
 
 def decode_base64(data: bytes) -> bytes:
     """Decode base64 that may lack its padding. A footer after it is kept as it is."""
     footer = _FOOTER.search(data)
     end = footer.start() if footer else len(data)
-    digits, _, rest = data[:end].partition(b"=")
+    return b"".join(map(_decode_block, _NEXT_BLOCK.split(data[:end], _MAX_BLOCKS))) + data[end:]
+
+
+def _decode_block(block: bytes) -> bytes:
+    digits, _, rest = block.partition(b"=")
     digits = digits.translate(None, _NOT_BASE64)
     if len(digits) % 4 == 1:
         digits = digits[:-1]
-    return binascii.a2b_base64(digits + b"==") + rest.lstrip(b"=").rstrip() + data[end:]
+    return binascii.a2b_base64(digits + b"==") + rest.lstrip(b"=").rstrip()
 
 
 def decode_header(value: bytes, charset: str) -> str:
@@ -68,9 +80,9 @@ def _decode_words(text: str) -> str:
     decoded = []
     run, run_charset = b"", ""
     for gap, charset, kind, data in zip(*[iter(pieces)] * 4, strict=False):
-        if gap.strip() or charset != run_charset or not run:
+        if gap.strip() or charset.lower() != run_charset or not run:
             decoded += [decode_text(run, run_charset), gap if gap.strip() or not run else ""]
-            run, run_charset = b"", charset
+            run, run_charset = b"", charset.lower()
         run += (
             decode_base64(data.encode()) if kind in "bB" else binascii.a2b_qp(data.encode(), True)
         )

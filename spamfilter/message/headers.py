@@ -2,19 +2,18 @@
 
 import re
 
+# Whatever lies beyond this is taken for the body.
 MAX_HEADER_BYTES = 256 * 1024
 
-_HEADER = re.compile(rb"\n([!-9;-~]++)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)")
-_SEPARATORS = re.compile(rb"(?:\xef\xbb\xbf)?(?:>?From (?![ \t]*:)[^\n]*+\n)*+")
-_QUOTED_FROM = re.compile(rb"\n>+From ")
+# A byte-order mark may be anywhere, since delivery puts its headers above the file's first line.
+_HEADER = re.compile(rb"\n(?:\xef\xbb\xbf|)([!-9;-~]++)[ \t]*+:(?!//)([^\n]*+(?:\n[ \t][^\n]*+)*+)")
+_SEPARATOR = re.compile(rb"\n(?:\xef\xbb\xbf)?>*+From [^\n]*+")
+_QUOTED_FROM = re.compile(rb"\n>++From ")
 
 
 def plain_lines(raw: bytes) -> bytes:
-    """Return a stored message with LF line ends and no mbox separator."""
-    if b"\r" in raw:
-        raw = raw.replace(b"\r\n", b"\n")
-    separators = _SEPARATORS.match(raw)
-    return raw[separators.end() :] if separators else raw
+    """Return a message with LF line ends. A bare CR goes too: mail programs drop and add them."""
+    return raw.replace(b"\r", b"")
 
 
 def unquote_from(body: bytes) -> bytes:
@@ -23,13 +22,16 @@ def unquote_from(body: bytes) -> bytes:
 
 
 def split_headers(entity: bytes) -> tuple[list[bytes], list[bytes], bytes]:
-    """Return header names, their values and the body, which includes any line that is no header."""
+    """Return header names, their values and the body.
+
+    A line among the headers that is no header goes to the body, unless it is an mbox separator.
+    """
     if entity.startswith(b"\n"):
         return [], [], entity[1:]
     end = entity.find(b"\n\n", 0, MAX_HEADER_BYTES)
     if end < 0:
         end = min(len(entity), MAX_HEADER_BYTES)
     pieces = _HEADER.split(b"\n" + entity[:end])
-    strays = b"".join(pieces[::3])
+    strays = _SEPARATOR.sub(b"", b"".join(pieces[::3]))
     body = strays[1:] + entity[end:] if strays.strip() else entity[end + 2 :]
     return pieces[1::3], pieces[2::3], body

@@ -8,12 +8,14 @@ import html
 import re
 from functools import lru_cache
 
+# Each branch matches whatever follows its opening, so nothing is ever tried twice. The groups are
+# not possessive because Python before 3.11.5 mismatches such groups.
 _TAG = re.compile(
     r"""<(?:
-        !--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*+(?:--!?>)?)        # a comment
-      | (?i:style|script)\b[^<]*+(?:<(?!/(?i:style|script))[^<]*+)*+[^>]*+>?
+        (?i:style|script)(?=[\s/>])[^<]*+(?:<(?!/(?i:style|script))[^<]*+)*[^>]*+>?
       | /?([a-zA-Z][^\s/>]*+)                                   # a tag's name
-        (?:[^>=]*+=(?:"[^"]*+"|'[^']*+')?)*+[^>]*+>?            # a quoted value may hold ">"
+        (?:>|(?:[^>=]*+=\s*+(?:"[^"]*+"|'[^']*+'|))*[^>]*+>?)   # a quoted value may hold ">"
+      | !--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*(?:--!?>)?)         # a comment
       | [!?/][^>]*+>?                                           # a declaration
     )""",
     re.VERBOSE,

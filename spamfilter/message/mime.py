@@ -7,12 +7,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from spamfilter.message.decoding import decode_base64, decode_text
-from spamfilter.message.headers import split_headers, unquote_from
+from spamfilter.message.headers import plain_lines, split_headers, unquote_from
 
 # Past these limits the rest of a message is left unread, and it is scored on what came before.
 MAX_PARTS = 200
 MAX_DEPTH = 30
 MAX_PART_BYTES = 256 * 1024
+_MAX_PREAMBLE_BYTES = 16 * 1024
 
 _MEDIA_TYPE = re.compile(rb"[\s\"]*([\w.+-]+/[\w.+-]+)")
 _PARAMETER = re.compile(
@@ -45,39 +46,34 @@ class Part(NamedTuple):
 
 def walk(names: list[bytes], values: list[bytes], body: bytes) -> list[Part]:
     """List every part in reading order. One that holds others comes first, with an empty body."""
-    parts: list[Part] = []
-    _visit(names, values, body, parts, 0, "text/plain")
-    return parts
+    parts = []
+    # A stack and not recursion, which would keep a copy of the message for each level.
+    waiting: list[tuple[bytes, int, str]] = []
+    depth, default_type = 0, "text/plain"
+    while True:
+        headers = dict(zip(map(bytes.lower, reversed(names)), reversed(values), strict=True))
+        content = _read_content(
+            headers.get(b"content-type", b"")[:2000],
+            headers.get(b"content-transfer-encoding", b"")[:100],
+            headers.get(b"content-disposition", b"")[:2000],
+            default_type,
+        )
+        children = _children(content, body) if depth < MAX_DEPTH else []
+        parts.append(Part(content, b"" if children else body))
+        child_type = "message/rfc822" if content.media_type == "multipart/digest" else "text/plain"
+        waiting += [(child, depth + 1, child_type) for child in reversed(children)]
+        if not waiting or len(parts) == MAX_PARTS:
+            return parts
+        entity, depth, default_type = waiting.pop()
+        names, values, body = split_headers(entity)
 
 
-def _visit(
-    names: list[bytes],
-    values: list[bytes],
-    body: bytes,
-    parts: list[Part],
-    depth: int,
-    default_type: str,
-) -> None:
-    headers = dict(zip(map(bytes.lower, reversed(names)), reversed(values), strict=True))
-    content = _read_content(
-        headers.get(b"content-type", b"")[:2000],
-        headers.get(b"content-transfer-encoding", b"")[:100],
-        headers.get(b"content-disposition", b"")[:2000],
-        default_type,
-    )
-    children = []
+def _children(content: Content, body: bytes) -> list[bytes]:
     if content.media_type in _ATTACHED_MESSAGE:
-        children = [_undo_transfer(body, content.encoding).replace(b"\r\n", b"\n")]
-    elif content.media_type.startswith("multipart/"):
-        children = _split_multipart(b"\n" + body, content.boundary)
-    if not children or depth == MAX_DEPTH:
-        parts.append(Part(content, body))
-        return
-    parts.append(Part(content, b""))
-    child_type = "message/rfc822" if content.media_type == "multipart/digest" else "text/plain"
-    for child in children:
-        if len(parts) < MAX_PARTS:
-            _visit(*split_headers(child), parts, depth + 1, child_type)
+        return [plain_lines(_undo_transfer(body, content.encoding))]
+    if content.media_type.startswith("multipart/"):
+        return _split_multipart(b"\n" + body, content.boundary)
+    return []
 
 
 @lru_cache(maxsize=512)
@@ -102,7 +98,7 @@ def _undo_transfer(body: bytes, encoding: str) -> bytes:
 
 def _split_multipart(body: bytes, boundary: bytes) -> list[bytes]:
     children = list(_between_boundaries(body, boundary)) if boundary else []
-    if not children and (likely := _LIKELY_BOUNDARY.search(body)):
+    if not children and (likely := _LIKELY_BOUNDARY.search(body, 0, _MAX_PREAMBLE_BYTES)):
         return list(_between_boundaries(body, likely[1]))
     return children
 
