@@ -7,7 +7,7 @@ from spamfilter.config import Config
 
 # With this many ham, the cut-off rises by one in log-odds for each factor of e by which spam
 # outnumbers twice the ham. With more ham it rises less.
-_HAM_PER_EXCESS = 80
+_HAM_PER_EXCESS = 100
 
 
 def spam_cutoff(config: Config, messages: Sequence[float]) -> float:

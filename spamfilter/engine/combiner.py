@@ -22,15 +22,15 @@ _TRUST_MESSAGES = 8
 _BASE_RATE_LEAN = 0.2
 # A token is more often known to the commoner class, which tilts every score its way by about this
 # much for each factor of e between the classes. The tilt fades as the rarer class grows.
-_TILT = 0.08
-_TILT_MESSAGES = 200
+_TILT = 0.1
+_TILT_MESSAGES = 300
 
-# The prior: log-odds are about 17 times the plain score. That slope can move as a whole, and each
+# The prior: log-odds are about 16 times the plain score. That slope can move as a whole, and each
 # coefficient by itself, by these standard deviations. The last is the intercept's.
 _PLAIN = np.array([1.0] * len(FIELD_NAMES) + [1, 0, 0, 0])
-PRIOR: Floats = 17 * _PLAIN
-_OWN_DEVIATIONS = np.array([4.0] * len(FIELD_NAMES) + [0.1, 1, 0.3, 0.3])
-_COVARIANCE = np.outer(3 * _PLAIN, 3 * _PLAIN) + np.diag(_OWN_DEVIATIONS**2)
+PRIOR: Floats = 16 * _PLAIN
+_OWN_DEVIATIONS = np.array([2.0] * len(FIELD_NAMES) + [0.1, 1, 0.3, 0.4])
+_COVARIANCE = np.outer(1.5 * _PLAIN, 1.5 * _PLAIN) + np.diag(_OWN_DEVIATIONS**2)
 
 
 def field_shares(sizes: Integers) -> Floats:
