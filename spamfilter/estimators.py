@@ -101,6 +101,8 @@ class MailVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 class _TextbookClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     _model: ModuleType
+    classes_: np.ndarray[Any, Any]
+    counts_: Counts
 
     def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = alpha

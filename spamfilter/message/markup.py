@@ -18,7 +18,7 @@ _TAG = re.compile(
       | !--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*(?:--!?>)?)         # a comment
       | [!?/][^>]*+>?                                           # a declaration
     )""",
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,
 )
 # Browsers show any other tag inline, even an invented one, so it does not end a word.
 _BLOCK_NAMES = """
