@@ -1,0 +1,183 @@
+"""However mail is encoded, its words are those of the clean form."""
+
+import base64
+import quopri
+import unicodedata
+
+import pytest
+
+from spamfilter import SpamFilter
+from spamfilter.message.fields import read_fields
+from tests.support.tokens import plain, words
+
+CHINESE = "恭喜您获得本月的大奖，请点击链接领取奖金。"
+JAPANESE = "おめでとうございます。今月の賞金を受け取るには、こちらをご覧ください。"
+THAI = "ยินดีด้วยคุณได้รับรางวัลใหญ่ประจำเดือนนี้"
+RUSSIAN = "Поздравляем, вы выиграли главный приз этого месяца"
+FRENCH = "Félicitations, vous avez gagné le café préféré des élèves"
+ENGLISH = "claim the prize before the offer ends"
+BASE64 = base64.b64encode(ENGLISH.encode())
+
+
+def same_words(raw, text, field="body"):
+    expected = words(plain(text))
+    assert expected
+    assert words(raw, field) == expected
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("gb2312", "gbk", CHINESE + "镕"),
+        ("gb2312", "gb18030", CHINESE + "㐀"),
+        ("iso-8859-8-i", "iso8859-8", "שלום עולם"),
+        ("windows-874", "cp874", THAI),
+        ("ks_c_5601-1987", "cp949", "안녕하세요 똠방"),
+        ("Shift_JIS", "cp932", JAPANESE + "髙"),
+        ('"ISO-2022-JP"', "iso2022_jp_ext", JAPANESE + "ｾｰﾙ"),
+        ("iso-8859-1", "cp1252", "cœur 5€"),
+        ("utf-16", "utf-16", FRENCH),
+        ("utf-16", "utf-16-be", "\ufeff" + FRENCH),
+        ("utf-8", "utf-8-sig", FRENCH),
+        ("us-ascii", "utf-8", FRENCH),
+        ("uft-8", "utf-8", RUSSIAN),
+        ("widnows-1251", "cp1251", RUSSIAN),
+        ("zlib", "utf-8", FRENCH),
+        ('""', "utf-8", CHINESE),
+        ("", "latin-1", FRENCH),
+        *((None, codec, RUSSIAN) for codec in ("utf-8", "koi8-r", "cp1251")),
+        *((None, codec, JAPANESE) for codec in ("shift_jis", "euc-jp", "iso2022_jp")),
+        (None, "gbk", CHINESE),
+        (None, "latin-1", FRENCH),
+    ],
+    ids=lambda value: str(value)[:14],
+)
+def test_charsets_as_mailers_name_them(label, codec, text):
+    parameter = "" if label is None else f"; charset={label}"
+    same_words(f"Content-Type: text/plain{parameter}\n\n".encode() + text.encode(codec), text)
+
+
+@pytest.mark.parametrize("sentence", [CHINESE, JAPANESE, THAI], ids=["zh", "ja", "th"])
+def test_part_of_an_unspaced_sentence_is_recognised(sentence):
+    part = words(plain(sentence[12:19]))
+    assert len(part) > 2
+    assert part <= words(plain(sentence))
+
+
+@pytest.mark.parametrize(
+    ("written", "clean"),
+    [
+        *((text.upper(), text.lower()) for text in (ENGLISH, FRENCH, RUSSIAN, "λόγος straße")),
+        ("İNDİRİM KAZANDINIZ", "indirim kazandınız"),
+        *((unicodedata.normalize("NFD", text), text) for text in (FRENCH, JAPANESE, "한국 Việt")),
+        ("ＦＲＥＥ\u3000ｍｏｎｅｙ １００", "free money 100"),
+        ("ｶﾞｲﾄﾞ", "ガイド"),
+        ("𝐅𝐫𝐞𝐞 oﬃce", "free office"),
+        ("don’t\xa0wait", "don't wait"),
+    ],
+)
+def test_one_word_has_one_spelling(written, clean):
+    same_words(plain(written), clean)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body", "more"),
+    [
+        (b"BASE64", BASE64, ""),
+        (b"base64 ", BASE64, ""),
+        (b"\n\tBase64 (comment)", BASE64, ""),
+        (b"base64", BASE64.rstrip(b"="), ""),
+        (b"base64", BASE64[:20] + b" \r\n" + BASE64[20:], ""),
+        (b"base64", BASE64 + b"\n\n-- \nlist footer\n", " -- list footer"),
+        (b"base64", BASE64.rstrip(b"=") + b"\nTo leave, write\n", " To leave, write"),
+        (b"base64", BASE64 + b"\nunsubscribe\n", " unsubscribe"),
+        (b"base64", base64.b64encode(ENGLISH.encode() + b" again" * 50_000), " again" * 50_000),
+        (
+            b"base64",
+            base64.b64encode(b"claim the ") + b"\n" + base64.b64encode(ENGLISH[10:].encode()),
+            "",
+        ),
+        (b"Quoted-Printable ", b"cl=61im the pri=\nze before the of=\r\nfer ends=", ""),
+        (b"unheard-of", ENGLISH.encode(), ""),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_transfer_encodings(encoding, body, more):
+    same_words(b"Content-Transfer-Encoding: %s\n\n%s" % (encoding, body), ENGLISH + more)
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("caf&eacute; &#102;r&#x65;e&nbsp;gift &lt;b&gt; &copy 5&euro;", "café free gift <b> © 5€"),
+        ("pr<b>i</B>ze mo<span a=b>n</span>ey fr<xyz>ee", "prize money free"),
+        ("pr<!-- a > b -->ize mo<!>ney fr<!-->ee", "prize money free"),
+        ("pr\u200bize mo&zwnj;ney fr&shy;e\ufeffe", "prize money free"),
+        ("a1<p>b1</p>c1<BR/>d1<td>e1<li>f1<div\nid=x>g1", "a1 b1 c1 d1 e1 f1 g1"),
+        ("<style>p>a{b:c}</style>seen<SCRIPT>if(a<b)c</SCRIPT >", "seen"),
+        ("<a title='x>y' href = \"a>b\">seen</a> <style-x>too", "seen too"),
+        ("one < two <3 <a href=unfinished", "one < two <3"),
+    ],
+)
+def test_html_as_a_reader_sees_it(markup, text):
+    same_words(f"Content-Type: text/html; charset=utf-8\n\n{markup}".encode(), text)
+
+
+@pytest.mark.parametrize(
+    ("declared", "body"),
+    [
+        (b"a@b", b"preamble\n--a@b\n\none\n--a@b\n\ntwo\n--a@b--\nepilogue"),
+        (b'"b--"', b"--b--\n\none\n--b--\n\ntwo\n--b----\n"),
+        (b'\n "=_(b; c)+"', b"--=_(b; c)+ \n\none\n--=_(b; c)+\n\ntwo\n--=_(b; c)+--"),
+        (b"b", b"--b\n\none\n--b\n\ntwo\n"),
+        (b"b", b"one\ntwo\n"),
+        (b"b", b"--c\nContent-Transfer-Encoding: base64\n\nb25lIHR3bw==\n--c--\n"),
+        (b"b", b"--b\n\none\n--b\nContent-Type: multipart/mixed; boundary=b1\n\n--b1\n\ntwo\n"),
+        (b"b", b"--b\n\none two\n--b\nContent-Type: image/png\n\npixels\n--b--\n"),
+    ],
+)
+def test_boundaries(declared, body):
+    same_words(b"Content-Type: multipart/mixed; boundary=%s\n\n%s" % (declared, body), "one two")
+
+
+@pytest.mark.parametrize("encoding", [b"8bit", b"base64", b"quoted-printable"])
+def test_an_attached_message_is_read(encoding):
+    inner = b"Subject: inner\r\nContent-Transfer-Encoding: base64\r\n\r\n" + BASE64
+    encode = {b"8bit": bytes, b"base64": base64.encodebytes}.get(encoding, quopri.encodestring)
+    raw = (
+        b"Content-Type: multipart/mixed; boundary=b\n\n--b\n\nforwarded\n--b\n"
+        b"Content-Type: message/rfc822\nContent-Transfer-Encoding: %s\n\n%s\n--b--\n"
+    ) % (encoding, encode(inner))
+    same_words(raw, f"forwarded {ENGLISH}")
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "From : a@example.org\nSubject\t: café menu".encode(),
+        "Message-ID: <[1@example.org]>\nSubject: café\n menu".encode(),
+        " a leading folded line\nnot a header\nsubject:café menu".encode(),
+        "Content-Type: text/plain; charset=koi8-r\nSubject: café menu".encode(),
+        b"Content-Type: text/plain; charset=iso-8859-1\nSubject: caf\xe9 menu",
+        b"Subject: =?ISO-8859-1?Q?caf=E9_menu?=",
+        b"Subject: =?utf-8*fr?B?Y2Fmw6k?= menu",
+        b"Subject: =?utf-8?q?caf=C3?=\n =?UTF-8?q?=A9?= menu",
+        b"Subject: c=?utf-8?q?a?= =?latin1?q?f=E9?= =?unknown?q?_menu?=",
+    ],
+)
+def test_all_headers_are_read(head):
+    raw = head + b"\n\ntext\n"
+    assert read_fields(raw).subject == "café menu"
+    same_words(raw, "café menu", "subject")
+
+
+def test_stemming_is_stored_with_the_model():
+    with SpamFilter() as spam_filter:
+        spam_filter.learn([plain("meetings planned")], stemming="english")
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(spam=[plain("winning prizes")])
+    with SpamFilter() as spam_filter:
+        clues = spam_filter.explain(plain("Prize wins, meeting")).clues
+        assert spam_filter.status().stemming == "english"
+    leanings = {clue.text: clue.log_odds > 0 for clue in clues if clue.field == "body"}
+    assert leanings == {"prize": True, "win": True, "meet": False}

@@ -1,0 +1,83 @@
+"""Work spread over processes comes back in order, and no worker is left behind."""
+
+import itertools
+import os
+import signal
+import time
+
+import pytest
+
+from spamfilter.errors import SpamfilterError
+from spamfilter.parallel import batches, ordered_map
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+
+def assert_gone(processes):
+    for process in processes:
+        with pytest.raises(ChildProcessError):
+            os.waitpid(process, os.WNOHANG)
+
+
+@pytest.mark.parametrize("workers", [1, 2, 5])
+@pytest.mark.parametrize("count", [0, 1, 4, 23])
+def test_answers_keep_their_order(workers, count):
+    def work(job):
+        time.sleep(0.003 * (job % 3 == 0))
+        return job * job
+
+    assert list(ordered_map(work, range(count), workers)) == [job * job for job in range(count)]
+
+
+def test_only_a_large_input_forks_and_workers_see_what_was_prepared():
+    prepared = []
+
+    def run(count):
+        def work(job):
+            return os.getpid(), len(prepared)
+
+        return dict(ordered_map(work, range(count), 2, lambda: prepared.append(True)))
+
+    assert run(1) == {os.getpid(): 0}
+    seen = run(50)
+    assert os.getpid() not in seen
+    assert list(seen.values()) == [1, 1]
+    assert_gone(seen)
+
+
+def test_jobs_and_answers_larger_than_a_pipe_do_not_deadlock():
+    jobs = [bytes([number]) * 2_000_000 for number in range(10)]
+    assert list(ordered_map(bytes, jobs, 2)) == jobs
+
+
+def test_it_streams_and_can_be_abandoned():
+    jobs = itertools.count()
+    answers = ordered_map(lambda job: os.getpid(), jobs, 2)
+    processes = set(itertools.islice(answers, 20))
+    answers.close()
+    assert next(jobs) < 50
+    assert_gone(processes)
+
+
+def test_a_workers_error_is_raised_here():
+    with pytest.raises(ZeroDivisionError):
+        list(ordered_map(lambda job: 1 / (job - 20), range(50), 2))
+
+
+def test_a_killed_worker_is_reported():
+    parent = os.getpid()
+
+    def work(job):
+        if job == 20 and os.getpid() != parent:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(SpamfilterError, match="killed"):
+        list(ordered_map(work, range(50), 2))
+
+
+@pytest.mark.parametrize("size", [0, 10, 300_000])
+def test_batches_are_bounded_and_lose_nothing(size):
+    messages = [bytes(size)] * 5000
+    made = list(batches(messages))
+    assert list(itertools.chain(*made)) == messages
+    assert all(0 < len(batch) < 5000 and len(batch) * size < 20_000_000 for batch in made)
