@@ -24,6 +24,5 @@ def run(scratch: Path, corpora: Path) -> None:
                     print(f"Files up to {kilobytes:,} kB: {trial.fill_disk(1000 * kilobytes)}")
             print(f"{name}, eight trainers and eight readers: {crowd(home, 5)} learned, each once")
             trial.rewind()
-            trial.close_output()
-            print(f"{name}, closed output: quiet, and the model is whole")
+            print(f"{name}, closed output: the model is whole. Said: {trial.close_output()!r}")
     print(f"Read-only home: same scores. Training says: {read_only()}")

@@ -91,7 +91,10 @@ class SpamFilter:
         return read_status(self.home, self.config, self._store)
 
     def is_thin(self) -> bool:
-        return is_thin(self._store.read().header)
+        if not self._preloaded:
+            return is_thin(self._store.read().header)
+        self._load(None)
+        return is_thin(self._stored.header)
 
     def model_id(self) -> str | None:
         """Return a name that changes only when the model is created anew."""

@@ -34,6 +34,7 @@ Item = TypeVar("Item")
 # How long a daemon may go on scoring without asking for news.
 FRESH_SECONDS = 0.2
 _PART = 500
+_PART_SHARDS = 2048
 _IN_DOUBT = " The change was made whole or not at all, and it is safe to repeat."
 
 # These are scripts because a Redis that is full refuses every transaction, even one that reads.
@@ -72,12 +73,7 @@ class RedisStore(Store):
     def read(self, shards: Sequence[int] = (), since: int | None = None) -> Snapshot:
         began, commits = time.monotonic(), self._server.commits
         try:
-            wanted = list(shards)
-            while True:
-                snapshot, written = self._read_once(wanted, since)
-                if not (more := written.difference(wanted)):
-                    return snapshot
-                wanted += more
+            return self._read_in_parts(shards, since)
         finally:
             # A slow Redis is asked less often, so that most of the time goes to scoring.
             now = time.monotonic()
@@ -137,6 +133,22 @@ class RedisStore(Store):
 
     def close(self) -> None:
         """Connections belong to the process, and its other models go on using them."""
+
+    def _read_in_parts(self, shards: Sequence[int], since: int | None) -> Snapshot:
+        """Read a few shards at a time, and again any that a commit changes meanwhile."""
+        pending, found, earlier = set(shards), {}, None
+        while True:
+            part = list(islice(pending, _PART_SHARDS))
+            snapshot, written = self._read_once(part, earlier.revision if earlier else since)
+            if earlier and not snapshot.header.descends_from(earlier):
+                return self._read_in_parts(shards, since)
+            found.update(snapshot.shards)
+            # A reader with no `since` holds no other shards, and wants no others.
+            pending |= written.intersection(shards) if since is None else written
+            pending.difference_update(part)
+            if not pending:
+                return Snapshot(snapshot.header, found)
+            earlier = snapshot.header
 
     def _read_once(self, shards: list[int], since: int | None) -> tuple[Snapshot, set[int]]:
         """Return a snapshot of those shards, and which shards were written after `since`."""

@@ -1,5 +1,6 @@
 """What can go wrong between a host and Redis."""
 
+import itertools
 import os
 import signal
 import time
@@ -11,7 +12,7 @@ import pytest
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import ConfigError, StoreError, StoreUnavailableError
 from spamfilter.store import redis_lock
-from spamfilter.store.base import Change
+from spamfilter.store.base import SHARDS, Change
 from spamfilter.store.redis import FRESH_SECONDS
 from tests.support.daemon import Daemon, run_hook, wait_for
 from tests.support.mail import make_many
@@ -127,6 +128,7 @@ def test_an_emptied_redis_is_reported_and_a_daemon_keeps_its_model(
     before = scores_of(preloaded)
     server.client.flushall()
     assert scores_of(preloaded) == before
+    assert not preloaded.is_thin()
     assert "come back empty" in caplog.text
     assert b"come back empty" in spamfilter("status").stderr
     assert b"come back empty" in spamfilter("train", "--spam", "-", stdin=HAM[0]).stderr
@@ -151,6 +153,23 @@ def test_an_older_redis_is_reported_and_followed(
     assert caplog.text.count("come back older") == 1
     assert found == scores(trained)
     assert b"come back older" in spamfilter("status").stderr
+
+
+@pytest.mark.parametrize("goes_back", [False, True])
+def test_a_read_in_parts_is_of_one_revision(trained, server, monkeypatch, goes_back):
+    older = server.dump()
+    learn(trained, spam=UNSEEN[:1])
+    with store_of(trained) as store:
+        read_once, parts = store._read_once, itertools.count()
+
+        def disturbed(*arguments):
+            if next(parts) == 4:
+                server.restore(older) if goes_back else learn(trained, spam=HAM)
+            return read_once(*arguments)
+
+        monkeypatch.setattr(store, "_read_once", disturbed)
+        assert store.read(range(SHARDS)) == store.read(range(SHARDS))
+        assert next(parts) > 4
 
 
 def test_a_killed_writer_leaves_no_lock_and_no_litter(trained, server):

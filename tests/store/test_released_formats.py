@@ -76,7 +76,7 @@ def test_a_released_export_scores_as_its_model(tmp_path, version):
 
 
 def tokens(entry):
-    return {entry.vector[start : start + 6] for start in range(0, len(entry.vector), 7)}
+    return {entry.vector[start : start + 5] for start in range(0, len(entry.vector), 6)}
 
 
 if __name__ == "__main__":

@@ -48,13 +48,13 @@ def whole_model(home, user=None):
         ledger = list(store.entries(store.oldest(sum(header.messages) + 1)))
     counts, summed = Counter(), Counter()
     for shard, data in shards.items():
-        for low, high, *pair in struct.iter_unpack("<IHII", data):
+        for low, high, *pair in struct.iter_unpack("<IBII", data):
             token = high << 32 | low
             assert any(pair)
-            assert (token >> 30) % SHARDS == shard
+            assert (token >> 22) % SHARDS == shard
             counts.update({(token, label): count for label, count in enumerate(pair) if count})
     for entry in ledger:
-        for low, high, repeats in struct.iter_unpack("<IHB", entry.vector):
+        for low, high, repeats in struct.iter_unpack("<IBB", entry.vector):
             times = repeats if header.classifier == "multinomial" else 1
             summed[high << 32 | low, entry.label] += entry.weight * times
     assert counts == summed
@@ -62,7 +62,7 @@ def whole_model(home, user=None):
     assert list(header.messages) == [sum(each.label == n for each in ledger) for n in (0, 1)]
     totals = Counter()
     for (token, label), count in counts.items():
-        totals[label, token >> 44] += count
+        totals[label, token >> 36] += count
     for label, row in enumerate(header.field_totals):
         assert row == [totals[label, field] for field in range(len(row))]
     return header._replace(model_id="", revision=0, lineage=()), ledger

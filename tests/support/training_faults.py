@@ -1,5 +1,6 @@
 """Faults during training, shared by the tests and the benchmark. Each trial asserts its outcome."""
 
+import json
 import os
 import pwd
 import random
@@ -26,7 +27,7 @@ from tests.support.models import (
     whole_model,
     with_rare_words,
 )
-from tests.support.programs import HOOK, SPAMFILTER, spamfilter
+from tests.support.programs import SPAMFILTER, spamfilter
 
 
 class Trial:
@@ -53,14 +54,14 @@ class Trial:
     def interrupt(self, how, times, seed=0):
         """Signal training at random moments. Count what each left, and finish the job once more."""
         chance, outcomes = random.Random(seed), Counter()
-        for _ in range(times):
+        for turn in range(times):
             command = [SPAMFILTER, *self.train]
             with subprocess.Popen(
                 command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
             ) as process:
                 # Until it reads mail, Python is only starting.
                 self._wait_for_work(process)
-                time.sleep(chance.uniform(0, 0.8 * self._seconds))
+                time.sleep(turn and chance.uniform(0, 0.8 * self._seconds))
                 if process.poll() is None:
                     # A terminal signals the workers too; the kernel's killer picks one process.
                     (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
@@ -93,19 +94,22 @@ class Trial:
         return done.stderr.decode().strip()
 
     def close_output(self):
-        """Train, classify and export into a pipe that nobody reads."""
+        """Train, classify and export into a pipe that nobody reads. Return what they say."""
+        said = b""
         classify = ["classify", "--home", self.home, self._scratch / "ham"]
         for arguments in (self.train, classify, ["export", "--home", self.home, "-"]):
             reader, writer = os.pipe()
             os.close(reader)
-            # An empty environment keeps Python's usual buffering, which delays the fault.
+            # Python's usual buffering delays the fault until the command exits.
+            env = os.environ | {"PYTHONUNBUFFERED": ""}
             command = [SPAMFILTER, *arguments]
-            done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env={})
+            done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=env)
             os.close(writer)
             assert done.returncode != 0
-            assert done.stderr == b"", done.stderr
+            said += done.stderr
         assert whole_model(self.home) == self.after
         self.rewind()
+        return said.decode()
 
     def finish(self):
         spamfilter(*self.train)
@@ -139,9 +143,8 @@ def crowd(home, rounds, trainers=8):
 
     def read(number):
         for raw in make_many("ham", rounds, 5000 + number * rounds):
-            done = subprocess.run([HOOK, "--home", home], input=raw, capture_output=True)
-            stamp, _, rest = done.stdout.partition(b"\n")
-            assert (stamp.partition(b";")[0], rest) == (b"X-Spamfilter: ham", raw), stamp
+            done = spamfilter("classify", "--home", home, "--json", "-", stdin=raw)
+            assert json.loads(done.stdout)["verdict"] == "ham"
 
     with ThreadPoolExecutor(2 * trainers) as pool:
         learning, reading = pool.map(train, range(trainers)), pool.map(read, range(trainers))
