@@ -14,7 +14,7 @@ from spamfilter.arrays import Floats, Integers
 from spamfilter.bayes import gaussian
 from spamfilter.config import Config
 from spamfilter.engine.combiner import MEASURE_NAMES
-from spamfilter.evaluation.combiners import GAUSSIAN_COMBINERS, fit_gaussians
+from spamfilter.evaluation.combiners import GAUSSIAN_COMBINERS
 from spamfilter.evaluation.metrics import reliability
 from spamfilter.evaluation.replay import Replay, recent_measures
 from spamfilter.features.tokens import FIELD_NAMES, HEADER_FIELDS
@@ -103,10 +103,12 @@ def boundaries(run: Replay) -> Figure:
     xs, ys = np.meshgrid(np.linspace(*axes.get_xlim(), 150), np.linspace(*axes.get_ylim(), 150))
     grid = np.column_stack([xs.ravel(), ys.ravel()])
     classes = np.repeat([0, 1], [len(ham), len(spam)])
-    fitted = LogisticRegression().fit(np.concatenate([ham, spam]), classes)
-    surfaces = {"logistic": fitted.decision_function(grid)}
+    points = np.concatenate([ham, spam])
+    surfaces = {"logistic": LogisticRegression().fit(points, classes).decision_function(grid)}
+    # The faintest prior: it only gives some width to a score that never varies.
+    prior = gaussian.linear_prior(np.array([1.0, 1.0, 0.0]), margin=1)
     for name, constraint in GAUSSIAN_COMBINERS.items():
-        model = fit_gaussians(ham, spam, constraint, np.array([1.0, 1.0, 0.0]))
+        model = gaussian.fit(points, classes, constraint, prior, strength=1)
         surfaces[name] = gaussian.log_odds(grid, model)
     styles = ("solid", "dashed", "dashdot", "dotted")
     for (name, surface), colour, style in zip(surfaces.items(), _LINE_COLOURS, styles, strict=True):

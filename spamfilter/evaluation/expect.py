@@ -7,8 +7,9 @@ import numpy as np
 
 from spamfilter.config import Config
 from spamfilter.evaluation.corpus import Corpus, Labelled
-from spamfilter.evaluation.holdout import Round, train_and_score
-from spamfilter.evaluation.metrics import summarize, unseen_rate
+from spamfilter.evaluation.holdout import Round
+from spamfilter.evaluation.metrics import unseen_rate
+from spamfilter.evaluation.trial import Trial
 from spamfilter.status import ENOUGH_MESSAGES
 
 # The trial takes the last this many messages of each class, so that it stays quick.
@@ -35,8 +36,8 @@ def expected_accuracy(ham: Iterable[bytes], spam: Iterable[bytes], config: Confi
             )
         newest = np.concatenate([places[2 * len(places) // 3 :] for places in classes])
         older = np.setdiff1d(distinct, newest)
-        scores = train_and_score(corpus, Round(older, newest), config)
-        found = summarize(corpus.labels[newest], scores, config)
+        trial = Trial(corpus, config, [Round(older, newest)])
+        found = trial.figures(trial.scores("fielded"))
     sentences = [
         f"A trial learned {len(older):,} of your older messages, and judged {len(newest):,} newer.",
         f"Of {found.spam:,} spam, it caught {found.spam_caught:,} "

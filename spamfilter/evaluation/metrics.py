@@ -7,8 +7,6 @@ import numpy as np
 
 from spamfilter.arrays import Floats, Integers
 from spamfilter.bayes.logistic import sigmoid
-from spamfilter.config import Config
-from spamfilter.engine.verdicts import decide
 
 _CALIBRATION_BINS = 10
 _Z_95 = 1.959964
@@ -41,12 +39,12 @@ class Reliability(NamedTuple):
     observed: Floats
 
 
-def summarize(labels: Integers, scores: Floats, config: Config) -> Figures:
-    """Measure scores of both classes."""
+def summarize(labels: Integers, scores: Floats, verdicts: Integers) -> Figures:
+    """Measure the scores and verdicts of both classes."""
     ham, spam = np.sort(scores[labels == 0]), np.sort(scores[labels == 1])
     error, low, high = _ranking_error(ham, spam)
-    _, ham_unsure, ham_lost = np.bincount(decide(ham, config), minlength=3).tolist()
-    spam_missed, spam_unsure, spam_caught = np.bincount(decide(spam, config), minlength=3).tolist()
+    counts = np.bincount(3 * labels + verdicts, minlength=6).tolist()
+    _, ham_unsure, ham_lost, spam_missed, spam_unsure, spam_caught = counts
     bands = reliability(labels, scores)
     return Figures(
         ham=len(ham),

@@ -2,14 +2,16 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from spamfilter.arrays import Floats
 from spamfilter.evaluation.metrics import Figures
 from spamfilter.evaluation.trial import Comparison, Trial
 
 Table = list[list[str]]
 
-# Beyond this share of messages with no score, a replay's figures mislead.
-_MANY_UNSCORED = 0.05
+# Beyond this share of messages judged on lopsided training, the figures need a word of caution.
+_MANY = 0.05
 
 
 class Outcome(NamedTuple):
@@ -54,15 +56,19 @@ def describe(outcome: Outcome) -> str:
 
 
 def caution(outcome: Outcome) -> str | None:
-    """Say so when a replay spent long knowing one class alone."""
-    labels = outcome.trial.labels
-    unscored = int((labels != labels[0]).argmax()) + 1
-    if outcome.trial.rounds or unscored <= _MANY_UNSCORED * len(labels):
-        return None
-    return (
-        f"The first {unscored:,} messages came before both ham and spam had been learned, so they "
-        "count as unsure. For a fairer figure, try --folds 5."
-    )
+    """Say so when much of the mail met a model that knew too little of one class."""
+    trial, many = outcome.trial, _MANY * len(outcome.scores)
+    if (unjudged := np.count_nonzero(~trial.known.all(axis=1))) > many:
+        return (
+            f"The first {unjudged:,} messages came before both ham and spam had been learned, so "
+            "they count as unsure. For a fairer figure, try --folds 5."
+        )
+    if (guarded := np.count_nonzero(trial.spam_cutoffs > trial.config.spam_cutoff)) > many:
+        return (
+            f"{guarded:,} messages came while far more spam than ham had been learned. The filter "
+            "then raises its spam cut-off to protect good mail, so more spam is left unsure."
+        )
+    return None
 
 
 def verdict_table(outcome: Outcome) -> Table:

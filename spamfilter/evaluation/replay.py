@@ -21,7 +21,7 @@ class Replay(NamedTuple):
     scores: Floats
     measures: Floats
     scored: Mask
-    """False until both classes had been learned. The score is then zero."""
+    """False until both classes had been learned."""
     learned: Mask
     """False for a copy of a message that the model already held."""
     model: Model

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from spamfilter.arrays import Floats
 from spamfilter.bayes.logistic import sigmoid
 from spamfilter.engine.reading import read_batch
-from spamfilter.engine.verdicts import decide
 from spamfilter.evaluation import charts
 from spamfilter.evaluation import outcome as wording
 from spamfilter.evaluation.outcome import Outcome
@@ -76,15 +75,14 @@ def worst_mistakes(outcome: Outcome, label: int) -> Iterator[Mistake]:
     """Yield the messages of one class that scored furthest toward the other."""
     trial = outcome.trial
     margins = outcome.scores * (2 * label - 1)
-    wrong = ((trial.labels == label) & (margins < 0)).nonzero()[0]
+    wrong = ((trial.labels == label) & (margins < 0) & trial.known.all(axis=1)).nonzero()[0]
     worst = wrong[margins[wrong].argsort(kind="stable")][:_MISTAKES]
-    scores = outcome.scores[worst]
-    rows = zip(trial.tested[worst], decide(scores, trial.config), sigmoid(scores), strict=True)
-    for place, verdict, probability in rows:
+    verdicts, probabilities = trial.verdicts(outcome.scores), sigmoid(outcome.scores)
+    for at, place in zip(worst, trial.tested[worst], strict=True):
         (fields,), _ = read_batch([trial.corpus.raw(place)], None)
         yield Mistake(
-            VERDICTS[verdict],
-            probability,
+            VERDICTS[verdicts[at]],
+            probabilities[at],
             _excerpt(fields.subject),
             _excerpt(fields.body),
             _visible(trial.corpus.source(place)),
@@ -109,16 +107,20 @@ def telling_words(trial: Trial) -> dict[tuple[str, str], list[Word]]:
     # A token that is as common in the other class tells nothing, however often it is seen.
     merits = np.bincount(groups, pushes) / np.bincount(groups) * abs(spam - ham)
 
-    def strongest(merits: Floats) -> Iterator[Word]:
-        best = (-merits).argsort()[:_WORDS]
+    def strongest(merits: Floats) -> list[Word]:
+        # Several tokens can stand for one word, such as its fragments.
+        words: dict[str, Word] = {}
+        best = (-merits).argsort()[: 5 * _WORDS]
         for at in best[merits[best] > 0]:
             (holder,), _ = read_batch([corpus.raw(places[firsts[at]])], None)
             text = _excerpt(spell_tokens(holder, corpus.stemming)[int(tokens[at])])
-            yield Word(text, fields[at], ham[at], spam[at], merits[at] / merits[best[0]])
+            strength = merits[at] / merits[best[0]]
+            words.setdefault(text, Word(text, fields[at], ham[at], spam[at], strength))
+        return list(words.values())[:_WORDS]
 
     in_headers = np.isin(fields, HEADER_FIELDS)
     return {
-        (label, part): list(strongest(sign * merits * (chosen & (sign * (spam - ham) > 0))))
+        (label, part): strongest(sign * merits * (chosen & (sign * (spam - ham) > 0)))
         for part, chosen in (("body", ~in_headers), ("headers", in_headers))
         for label, sign in zip(LABELS, (-1, 1), strict=True)
     }

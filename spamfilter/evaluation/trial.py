@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats
+from spamfilter.arrays import Floats, Integers
 from spamfilter.config import Config
+from spamfilter.cutoffs import spam_cutoff
 from spamfilter.engine.model import CLASSIFIERS
+from spamfilter.engine.verdicts import decide
 from spamfilter.errors import ConfigError
 from spamfilter.evaluation.corpus import Corpus
 from spamfilter.evaluation.holdout import Round, train_and_score
 from spamfilter.evaluation.metrics import Figures, summarize
 from spamfilter.evaluation.replay import Replay, replay
 from spamfilter.parallel import ordered_map
-from spamfilter.results import LABELS
+from spamfilter.results import LABELS, VERDICTS
 
 BASELINE = "logistic regression"
 
@@ -79,7 +81,31 @@ class Trial:
         )
 
     def figures(self, scores: Floats) -> Figures:
-        return summarize(self.labels, scores, self.config)
+        return summarize(self.labels, scores, self.verdicts(scores))
+
+    def verdicts(self, scores: Floats) -> Integers:
+        """Decide as delivery would have, with what had been learned when each was scored."""
+        verdicts = np.full(len(scores), VERDICTS.index("unsure"))
+        cutoffs, is_trained = self.spam_cutoffs, self.known.all(axis=1)
+        for cutoff in set(cutoffs[is_trained].tolist()):
+            chosen = is_trained & (cutoffs == cutoff)
+            verdicts[chosen] = decide(scores[chosen], self.config._replace(spam_cutoff=cutoff))
+        return verdicts
+
+    @cached_property
+    def spam_cutoffs(self) -> Floats:
+        return np.array([spam_cutoff(self.config, each) for each in self.known.tolist()])
+
+    @cached_property
+    def known(self) -> Integers:
+        """How many ham and spam had been learned when each tested message was scored."""
+        corpus = self.corpus
+        news = np.zeros((len(corpus), 2), np.int64)
+        news[corpus.distinct, corpus.labels[corpus.distinct]] = 1
+        known: Integers = news.cumsum(axis=0) - news
+        for learned, tested in self.rounds:
+            known[tested] = news[learned].sum(axis=0)
+        return known[self._scored_as]
 
     def _compare_one(self, classifier: str) -> tuple[Floats, dict[str, Floats]]:
         from spamfilter.evaluation.combiners import compare_combiners

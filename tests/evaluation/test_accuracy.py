@@ -15,13 +15,14 @@ def test_accuracy_on_the_public_sets(corpus):
             for way, sides in accuracy.trainings(mail).items():
                 trained.setdefault(way, []).append(accuracy.measure(mail, [sides]))
 
-    assert accuracy.mean_ratio(replays) > 1.5
-    assert max(each.calibration_error for each in replays) < 0.03
+    assert accuracy.mean_ratio(replays) > 5
+    assert max(each.calibration_error for each in replays) < 0.02
+    assert replays[0].roca_error_percent < 0.08
     halves = trained[accuracy.HALVES]
-    assert accuracy.total(halves, "ham_lost") <= 20
-    assert accuracy.total(halves, "spam_caught") > 0.6 * accuracy.total(halves, "spam")
+    assert accuracy.total(halves, "ham_lost") <= 8
+    assert accuracy.total(halves, "spam_caught") > 0.8 * accuracy.total(halves, "spam")
     for way, found in trained.items():
-        assert accuracy.total(found, "ham_lost") < 0.015 * accuracy.total(found, "ham"), way
+        assert accuracy.total(found, "ham_lost") < 0.01 * accuracy.total(found, "ham"), way
 
 
 def test_real_mail_with_random_labels_scores_about_50_percent(corpus):

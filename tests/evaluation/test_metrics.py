@@ -6,16 +6,16 @@ from scipy.special import expit
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from spamfilter.config import Config
 from spamfilter.evaluation.metrics import summarize
 
 # Few values, so that there are many ties.
 SCORES = st.lists(st.integers(-8, 8), min_size=1, max_size=40)
 
 
-def figures(ham, spam, **cutoffs):
+def figures(ham, spam):
     labels = np.repeat([0, 1], [len(ham), len(spam)])
-    return summarize(labels, np.r_[ham, spam].astype(float), Config(**cutoffs))
+    scores = np.r_[ham, spam].astype(float)
+    return summarize(labels, scores, np.sign(scores).astype(int) + 1)
 
 
 @given(SCORES, SCORES)
@@ -38,8 +38,8 @@ def test_a_perfect_ranking_of_little_mail_is_not_called_certain():
     assert figures([-1] * 100, [1] * 30).roca_error_high_percent == pytest.approx(9.5, abs=0.1)
 
 
-def test_verdicts_are_counted_at_the_given_cutoffs():
-    found = figures([-5, -5, -5, 0, 0, 5], [-5, 1, 5, 5], ham_cutoff=0.1, spam_cutoff=0.9)
+def test_verdicts_are_counted_by_class():
+    found = figures([-5, -5, -5, 0, 0, 5], [-5, 0, 5, 5])
     assert (found.ham, found.ham_unsure, found.ham_lost) == (6, 2, 1)
     assert (found.spam_missed, found.spam_unsure, found.spam_caught) == (1, 1, 2)
 

@@ -9,10 +9,10 @@ from spamfilter.engine import SpamFilter
 from spamfilter.engine.model import CLASSIFIERS
 from spamfilter.errors import ConfigError
 from spamfilter.evaluation.corpus import Corpus, Labelled
-from spamfilter.evaluation.holdout import deal_folds, split_in_time
+from spamfilter.evaluation.holdout import Round, deal_folds, split_in_time
 from spamfilter.evaluation.replay import replay, stretches
 from spamfilter.evaluation.trial import Trial
-from spamfilter.results import LABELS
+from spamfilter.results import LABELS, VERDICTS
 from tests.support.mail import make_mail, make_many
 
 
@@ -42,6 +42,22 @@ def test_a_replay_scores_as_the_filter_does(home, classifier):
             spam_filter.learn(**{LABELS[label]: [raw]})
     assert replayed == pytest.approx(delivered, abs=1e-6)
     assert replayed[2:].all()
+
+
+def test_verdicts_heed_how_little_had_been_learned(home):
+    spam, ham = make_many("spam", 70), make_many("ham", 12)
+    mail = [Labelled(1, "", raw) for raw in spam] + [Labelled(0, "", raw) for raw in ham]
+    config = Config(spam_cutoff=0.5)
+    with Corpus(mail, in_order=True) as corpus:
+        replayed = Trial(corpus, config)
+        assert {VERDICTS[each] for each in replayed.verdicts(np.full(82, 9.0))[:71]} == {"unsure"}
+        trial = Trial(corpus, config, [Round(np.r_[0:60, 70:73], np.r_[60:70, 73:82])])
+        verdicts = [VERDICTS[each] for each in trial.verdicts(trial.scores("fielded"))]
+    with SpamFilter(home, config=config) as spam_filter:
+        spam_filter.learn(ham[:3], spam[:60])
+        results = list(spam_filter.classify_many(spam[60:] + ham[3:]))
+    assert verdicts == [result.verdict for result in results]
+    assert any(each.probability > 0.5 and each.verdict == "unsure" for each in results)
 
 
 def test_a_copy_is_learned_once_and_under_its_last_label():
