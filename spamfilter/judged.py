@@ -91,6 +91,16 @@ class Judged:
             "UPDATE judged SET answered = 1 WHERE identity = ?", zip(identities)
         )
 
+    def settled_ham(self, mailbox_name: str) -> dict[str, bytes]:
+        """Return the identity, by key, of each message that `sync` has taken for ham there."""
+        rows = self.database.execute(
+            """SELECT key, identity FROM folders JOIN copies ON folder = id
+            JOIN messages USING (identity)
+            WHERE name = ? AND stage != 'waiting' AND messages.label = 'ham' """,
+            (os.fsencode(mailbox_name),),
+        )
+        return {os.fsdecode(key): identity for key, identity in rows}
+
     def filtered_mailboxes(self) -> set[str]:
         """Name every mailbox that `filter` has worked on."""
         return {os.fsdecode(name) for (name,) in self.database.execute("SELECT * FROM filtered")}

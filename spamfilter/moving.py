@@ -41,6 +41,19 @@ def check_movable(source: Mailbox, destination: Mailbox) -> None:
         raise MailboxError(f"{destination.name} is the mailbox being filtered. Name another.")
 
 
+def mail_to_judge(
+    source: Mailbox, spam_filter: SpamFilter, judged: Judged
+) -> tuple[Iterable[Mail], int]:
+    """Return the mail that could be moved, and how much the user's own ham spares us fetching."""
+    settled = judged.settled_ham(source.name)
+    labels = zip(settled, spam_filter.labels(list(settled.values())), strict=True)
+    ham = {key for key, label in labels if label != "spam"}
+    if not ham:
+        return source.read(), 0
+    keys = {listed.key for listed in source.listing()}
+    return source.read(keys - ham), len(keys & ham)
+
+
 def plan_move(
     results: Iterable[tuple[Mail, Result]], spam_filter: SpamFilter, judged: Judged
 ) -> Plan:

@@ -82,7 +82,7 @@ def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
 def _move(spam_filter: "SpamFilter", source: "Mailbox", path: str, dry_run: bool) -> None:
     from spamfilter.judged import Judged
     from spamfilter.mailboxes import open_destination
-    from spamfilter.moving import check_movable, move_spam, plan_move
+    from spamfilter.moving import check_movable, mail_to_judge, move_spam, plan_move
     from spamfilter.sorting import with_results
 
     with open_destination(path, spam_filter.config, source) as destination:
@@ -91,14 +91,15 @@ def _move(spam_filter: "SpamFilter", source: "Mailbox", path: str, dry_run: bool
             if not dry_run:
                 source.recover()
                 destination.recover()
-            results = with_results(spam_filter, source.read())
+            mail, known_ham = mail_to_judge(source, spam_filter, judged)
+            results = with_results(spam_filter, mail)
             plan = plan_move(with_progress(results, "Scoring"), spam_filter, judged)
             if not dry_run:
                 move_spam(plan, source, destination, judged)
     if dry_run:
         for spam in plan.spam:
             print(printable(f"{spam.result.probability:.4f}  {spam.source}  {spam.result.subject}"))
-    counts = Counter(verdict for _, verdict in plan.staying)
+    counts = Counter(verdict for _, verdict in plan.staying) + Counter(ham=known_ham)
     moved, left = ("Would move", "Would leave") if dry_run else ("Moved", "Left")
     rescued = f", and {plan.rescued:,} that you called ham or moved back" if plan.rescued else ""
     print(printable(f"{moved} {len(plan.spam):,} spam to {destination.name}."))

@@ -71,16 +71,14 @@ def _cron_line(*commands: str) -> str:
 
 
 def _procmail_recipe(home: str, junk: Found) -> str:
-    start, target = (":0", f"{junk.name}/") if junk.kind == "maildir" else (":0:", junk.name)
+    start, target = (":0a", f"{junk.name}/") if junk.kind == "maildir" else (":0a:", junk.name)
     return "\n".join(
         [
             f"SPAMFILTER_HOME={shlex.quote(home)}",
             ":0fw",
             f"| {shlex.quote(_program('spamfilter-hook'))}",
-            ":0e",
-            "{ EXITCODE=75 HOST }",
             start,
-            "* ^X-Spam-Flag: YES",
+            "* ^^(From .*$)?X-Spamfilter: spam",
             shlex.quote(target),
         ]
     )

@@ -9,13 +9,12 @@ from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
 from spamfilter.mailboxes.files import Folder, MailFile, Stream
 from spamfilter.mailboxes.forms import is_plain_mbox
+from spamfilter.mailboxes.imap_address import IMAP_SCHEMES
 from spamfilter.mailboxes.maildir import Maildir, is_maildir
 from spamfilter.mailboxes.mbox import Mbox
 from spamfilter.mailboxes.takeout import Labelled
 
 __all__ = ["Listing", "Mail", "Mailbox", "open_destination", "open_mailbox", "read_mail"]
-
-_IMAP_SCHEMES = ("imap://", "imaps://")
 
 
 def open_mailbox(path: str, config: Config, *, as_ham: bool = False) -> Mailbox:
@@ -23,7 +22,7 @@ def open_mailbox(path: str, config: Config, *, as_ham: bool = False) -> Mailbox:
 
     Pass `as_ham` when the mail will be taken for ham: Gmail's Spam and Trash are then left out.
     """
-    if path.startswith(_IMAP_SCHEMES):
+    if path.startswith(IMAP_SCHEMES):
         from spamfilter.mailboxes.imap import ImapMailbox
 
         return ImapMailbox(path, config)
@@ -40,7 +39,7 @@ def open_mailbox(path: str, config: Config, *, as_ham: bool = False) -> Mailbox:
 def open_destination(path: str, config: Config, source: Mailbox) -> Mailbox:
     """Open a PATH to move mail into. One that is missing is created by its first `append`."""
     local = os.path.expanduser(path)
-    if path == "-" or path.startswith(_IMAP_SCHEMES):
+    if path == "-" or path.startswith(IMAP_SCHEMES):
         return open_mailbox(path, config)
     if os.path.exists(local):
         is_empty_folder = os.path.isdir(local) and set(os.listdir(local)) <= {

@@ -75,7 +75,9 @@ def test_sync_fetches_only_what_is_new_and_survives_renumbering(dovecot, user, c
     fill(client, "Kept", messages[5:])
     assert b"Learned 1 new" in spamfilter("sync").stdout
     spamfilter("sync")
-    assert bodies_fetched(4) == [0, 5, 1, 0]
+    fill(client, "Kept", [make_mail("ham", 800)])
+    spamfilter("filter", dovecot.url(user, "Kept"), "--move-spam-to", dovecot.url(user, "Junk"))
+    assert bodies_fetched(5) == [0, 5, 1, 0, 1]
 
     spamfilter("forget", "-", stdin=messages[0])
     client.delete_folder("Kept")
