@@ -101,7 +101,7 @@ class Store(ABC):
         self._parsed = (b"", Header())
 
     def is_fresh(self) -> bool:
-        """Say whether the last `read` was so recent that a daemon should not ask again yet."""
+        """Say whether a `read` with `since` was so recent that a daemon should not ask again."""
         return False
 
     @abstractmethod

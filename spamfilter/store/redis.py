@@ -75,9 +75,10 @@ class RedisStore(Store):
         try:
             return self._read_in_parts(shards, since)
         finally:
-            # A slow Redis is asked less often, so that most of the time goes to scoring.
-            now = time.monotonic()
-            self._fresh = now + min(max(FRESH_SECONDS, 3 * (now - began)), 3), commits
+            if since is not None:
+                # A slow Redis is asked less often, so that most of the time goes to scoring.
+                now = time.monotonic()
+                self._fresh = now + min(max(FRESH_SECONDS, 3 * (now - began)), 3), commits
 
     def is_fresh(self) -> bool:
         until, commits = self._fresh

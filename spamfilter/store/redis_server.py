@@ -46,15 +46,20 @@ class Server:
     def faults(self, outcome: str = "") -> Iterator[None]:
         """Raise the client's errors as ours. Once Redis has hung, fail at once until it answers."""
         if self._probe.is_alive():
-            raise StoreUnavailableError(f"Redis at {self.name} is not answering.{outcome}")
+            raise self._hung(outcome)
         try:
             yield
         except (redis.RedisError, OSError) as error:
-            if isinstance(error, redis.TimeoutError):
+            # In a transaction, the client raises another error in place of the time-out.
+            if any(isinstance(each, redis.TimeoutError) for each in (error, error.__context__)):
                 self._probe = threading.Thread(target=self._wait_for_answer, daemon=True)
                 self._probe.start()
+                raise self._hung(outcome) from None
             # Redis quotes commands that it rejects, so the cause is neither chained nor trusted.
             raise self._translate(error, outcome) from None
+
+    def _hung(self, outcome: str) -> StoreError:
+        return StoreUnavailableError(f"Redis at {self.name} is not answering.{outcome}")
 
     def _translate(self, error: Exception, outcome: str) -> StoreError:
         if isinstance(error, redis.AuthenticationError):
@@ -63,8 +68,6 @@ class Server:
         cause = str(error).rpartition(" caused error: ")[2].rstrip(". ")
         if self._password:
             cause = cause.replace(self._password, "***")
-        if isinstance(error, redis.TimeoutError):
-            return StoreUnavailableError(f"Redis at {self.name} is not answering.{outcome}")
         is_passing = isinstance(error, redis.ConnectionError | redis.WatchError | OSError)
         kind = StoreUnavailableError if is_passing else StoreError
         return kind(f"Cannot use Redis at {self.name}: {cause}.{outcome}")

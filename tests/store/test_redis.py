@@ -6,12 +6,13 @@ import signal
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import ConfigError, StoreError, StoreUnavailableError
-from spamfilter.store import redis_lock
+from spamfilter.store import redis_lock, redis_server
 from spamfilter.store.base import SHARDS, Change
 from spamfilter.store.redis import FRESH_SECONDS
 from tests.support.daemon import Daemon, run_hook, wait_for
@@ -89,7 +90,9 @@ def test_two_daemons_share_corrections_and_outlast_a_restart(trained, server, tm
 
 
 def test_a_process_sees_its_own_training_at_once(preloaded, trained):
+    preloaded.classify(UNSEEN[0])
     learn(trained, spam=UNSEEN[:1])
+    assert preloaded.status().spam == 31
     assert [preloaded.classify(UNSEEN[0]).score] == scores(trained, UNSEEN[:1])
 
 
@@ -229,6 +232,23 @@ def test_a_commit_fails_if_redis_lost_its_first_parts(trained, server):
     with store_of(trained) as store, pytest.raises(StoreError, match="Lost"), store.writing():
         commit_entries(store, interrupted())
     assert whole_model(trained) == before
+
+
+def test_a_commit_gives_up_on_a_redis_that_hangs(home, server, monkeypatch):
+    monkeypatch.setattr(redis_server, "WRITE_SECONDS", 1)
+    redis_server.find_server.cache_clear()
+    learn(server.make_home(home), HAM, SPAM)
+    entries = many_entries(home, 600)
+    with ExitStack() as stack:
+
+        def hanging():
+            yield from entries
+            stack.enter_context(server.frozen())
+
+        store = stack.enter_context(store_of(home))
+        with pytest.raises(StoreError, match=r"not answering.*unchanged"), store.writing():
+            commit_entries(store, hanging())
+    assert b'"ham": 30' in spamfilter("status", "--json").stdout
 
 
 @pytest.mark.parametrize("room", [0, 300_000, 900_000])
