@@ -60,25 +60,15 @@ def examine(home: str, hook_command: str | None) -> Iterator[Finding]:
         yield _check_stamp(stamp, trace)
         return
 
-    same_home = _same_path(trace["home"], home)
     if trace.get("daemon") == "answered":
-        yield _check_daemon(trace["socket"], status)
+        model = _check_daemon(trace["socket"], status)
     else:
         yield _check_missing_daemon(trace)
-        if same_home and os.environ.get("SPAMFILTER_STORE"):
-            yield _check_store_variable(home, status)
-    if same_home:
-        yield Finding("model", f"the hook reads {home}, as training does")
-    elif trace.get("daemon") != "answered":
-        mended = shlex.join([command[0], "--home", home])
-        yield Finding(
-            "model",
-            f"the hook reads {trace['home']}, but training writes to {home}",
-            f"Mail servers pass on no SPAMFILTER_HOME. Put `{mended}` in your recipe, "
-            f"then check it with `spamfilter doctor --hook {shlex.quote(mended)}`.",
-        )
-        return
-    yield _check_stamp(stamp, trace)
+        model = _check_own_model(trace["home"], status, command[0])
+    yield model
+    # The verdict of another model would only mislead.
+    if not model.fix:
+        yield _check_stamp(stamp, trace)
 
 
 class _HookError(Exception):
@@ -143,19 +133,32 @@ def _check_missing_daemon(trace: dict[str, str]) -> Finding:
     )
 
 
-def _check_store_variable(home: str, status: Status) -> Finding:
+def _check_own_model(hook_home: str, ours: Status, program: str) -> Finding:
+    if not _same_path(hook_home, ours.home):
+        mended = shlex.join([program, "--home", ours.home])
+        return Finding(
+            "model",
+            f"the hook reads {hook_home}, but training writes to {ours.home}",
+            f"Mail servers pass on no SPAMFILTER_HOME. Put `{mended}` in your recipe, "
+            f"and give doctor --hook {shlex.quote(mended)} to check it.",
+        )
+    variable = os.environ.get("SPAMFILTER_STORE")
+    if variable and variable != _store_in_file(ours.home):
+        settings = os.path.join(ours.home, CONFIG_NAME)
+        return Finding(
+            "model",
+            f"training uses {ours.store} only because SPAMFILTER_STORE is set",
+            f"Mail servers do not pass that on. Set `store` in {settings}.",
+        )
+    return Finding("model", f"the hook reads {ours.store}, as training does")
+
+
+def _store_in_file(home: str) -> str:
     variable = os.environ.pop("SPAMFILTER_STORE")
     try:
-        same = load_config(home).store == variable
+        return load_config(home).store
     finally:
         os.environ["SPAMFILTER_STORE"] = variable
-    if same:
-        return Finding("store", f"the hook finds {status.store} in {CONFIG_NAME}")
-    return Finding(
-        "store",
-        f"training uses {status.store} only because SPAMFILTER_STORE is set",
-        f"Mail servers do not pass that on. Set `store` in {os.path.join(home, CONFIG_NAME)}.",
-    )
 
 
 def _check_daemon(path: str, ours: Status) -> Finding:

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.daemon import Daemon, ruin, train
 from tests.support.programs import HOOK, spamfilter
+from tests.support.redis import PASSWORD, Redis
 
 
 def doctor(*hook_options, status):
@@ -56,6 +57,18 @@ def test_the_daemon_has_old_settings_or_has_died(home):
         assert "other cut-offs" in doctor("--home", home, status=1)
         daemon.stop(signal.SIGKILL)
         assert "gave no verdict" in doctor("--home", home, status=1)
+
+
+def test_a_store_that_only_the_environment_names(home, tmp_path, monkeypatch):
+    with Redis(tmp_path / "redis") as server:
+        monkeypatch.setenv("SPAMFILTER_STORE", server.url)
+        train(home)
+        report = doctor("--home", home, status=1)
+        assert "only because SPAMFILTER_STORE is set" in report
+        assert "as training does" not in report
+        server.make_home(home)
+        report += doctor("--home", home, status=0)
+    assert PASSWORD not in report
 
 
 def test_a_mistyped_option(home):

@@ -14,7 +14,7 @@ from spamfilter.message.stamp import splice
 from tests.support.daemon import Daemon, run_hook
 from tests.support.mail import read_set
 
-STAMP = re.compile(rb"X-Spamfilter: (?:ham|unsure|spam); probability=\S+\r?\n(?:X-Spam-Flag.*\n)?")
+STAMP = re.compile(rb"^X-Spamfilter: .*\n(?:X-Spam-Flag: YES\r?\n)?", re.MULTILINE)
 
 
 class Outcome(NamedTuple):
@@ -45,8 +45,10 @@ def soak(home, messages, lessons, clients) -> Outcome:
                     daemon.stop(signal.SIGKILL)
                     daemon.start()
         # While the daemon is down, spamc hands back the original.
-        bare, stamps = STAMP.subn(b"", out, count=1)
-        return out == raw or bare == b"".join(splice(raw, b"")), stamps
+        if out == raw:
+            return True, False
+        whole = STAMP.sub(b"", out, count=1) == b"".join(splice(raw, b""))
+        return whole, whole and b"; probability=" in STAMP.search(out)[0]
 
     def teach():
         taught = 0

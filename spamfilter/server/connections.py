@@ -49,6 +49,12 @@ class Connection:
             output.writelines(pieces)
         self.waiting_since = math.inf
 
+    def send_last(self, pieces: Iterable[bytes | memoryview]) -> None:
+        """Send, and tell the client at once that no more is coming: spamc waits to hear it."""
+        self.send(pieces)
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_WR)
+
     def hang_up(self) -> None:
         """Wake the connection's thread, wherever it is blocked on the client."""
         with suppress(OSError):

@@ -1,5 +1,6 @@
 """Put the daemon together and run it."""
 
+import ctypes
 import logging
 import os
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from spamfilter.server.service import Service
 
 if TYPE_CHECKING:
     from spamfilter.server.metrics import Metrics
+
+M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +38,7 @@ class Options(NamedTuple):
 
 def run(home: str, options: Options) -> None:
     """Serve until SIGTERM or SIGINT, then finish the work in hand."""
+    _share_one_heap()
     if options.tcp_training and not options.listen:
         raise ConfigError("--tcp-training needs --listen HOST:PORT.")
     addresses: list[tuple[str, Address]] = []
@@ -63,6 +67,12 @@ def run(home: str, options: Options) -> None:
     # The addresses are free now, so a new daemon can start while this one finishes.
     connections.finish()
     log.info("stopped")
+
+
+def _share_one_heap() -> None:
+    """Keep glibc from giving threads their own heaps, each of which hoards what it once held."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
 
 
 def _start_metrics(address: str) -> "Metrics":

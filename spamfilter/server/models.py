@@ -20,9 +20,27 @@ log = logging.getLogger(__name__)
 class _UserModel:
     def __init__(self, spam_filter: SpamFilter) -> None:
         self.filter = spam_filter
-        self.lock = threading.Lock()
+        self._lock = threading.Lock()
         self.callers = 0
         self.memory_bytes = 0
+        self._preloaded = False
+
+    def classify(self, raw: bytes) -> Result | None:
+        """Return None while the user has too little training."""
+        with self._lock:
+            try:
+                if self.filter.is_thin():
+                    return None
+            except StoreUnavailableError:
+                if not self._preloaded:
+                    raise
+            # Redis can go away, so keep all of the model. A file is read as mail needs it.
+            if self.filter.config.store and not self._preloaded:
+                self.filter.preload()
+                self._preloaded = True
+            result = self.filter.classify(raw)
+            self.memory_bytes = self.filter.memory_bytes
+            return result
 
 
 class Models:
@@ -56,7 +74,8 @@ class Models:
             if label is None:
                 counts = learner.forget([raw])._asdict()
             else:
-                counts = learner.learn(**{label: [raw]})._asdict()
+                ham, spam = ([raw], []) if label == "ham" else ([], [raw])
+                counts = learner.learn(ham, spam)._asdict()
         return next(outcome for outcome, count in counts.items() if count)
 
     def status(self) -> Status:
@@ -75,10 +94,7 @@ class Models:
             model = self._users[user]
             model.callers += 1
         try:
-            with model.lock:
-                result = None if model.filter.is_thin() else model.filter.classify(raw)
-                model.memory_bytes = model.filter.memory_bytes
-                return result
+            return model.classify(raw)
         except StoreUnavailableError as error:
             log.warning("using the site's model for %s: %s", user, error)
             return None

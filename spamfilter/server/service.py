@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import socket
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -34,11 +33,10 @@ class Service:
                 return
         except RefusedError as error:
             self._note_refusal(error)
-            connection.send(spamd.refusal(error))
+            connection.send_last(spamd.refusal(error))
         connection.buffer.release()
         connection.has_work = False
         # Closing with input unread would reset the connection, and could destroy the reply.
-        connection.socket.shutdown(socket.SHUT_WR)
         while connection.receive():
             pass
 
@@ -73,8 +71,8 @@ class Service:
             self._answer_tell(connection, request)
         elif request.verb == "STATUS":
             self._answer_status(connection)
-        elif request.verb == "PING":
-            connection.send([spamd.PONG])
+        else:
+            connection.send_last([spamd.PONG] if request.verb == "PING" else [])
         return True
 
     def _answer_scoring(self, connection: Connection, request: spamd.Request) -> None:
@@ -82,7 +80,7 @@ class Service:
         user = self._access.user(connection.socket, request.headers.get("user"))
         result = self._models.classify(request.message, user)
         seconds = time.perf_counter() - began
-        connection.send(spamd.verdict_reply(request, result, self._models.config.spam_cutoff))
+        connection.send_last(spamd.verdict_reply(request, result, self._models.config.spam_cutoff))
         self._note_verdict(_heading(request, user), result, seconds)
 
     def _answer_milter(self, connection: Connection, message: milter.Message) -> None:
@@ -109,12 +107,12 @@ class Service:
             self._metrics.told(label or "forget", outcome)
         if outcome == "unreadable":
             raise RefusedError("the message is unreadable", os.EX_DATAERR)
-        connection.send(spamd.tell_reply(label, changed=outcome not in ("known", "unknown")))
+        connection.send_last(spamd.tell_reply(label, changed=outcome not in ("known", "unknown")))
 
     def _answer_status(self, connection: Connection) -> None:
         self._access.check_status(connection.socket)
         status = _with_store(lambda: json.dumps(self._models.status()._asdict()))
-        connection.send([spamd.OK, b"\r\n", status.encode()])
+        connection.send_last([spamd.OK, b"\r\n", status.encode()])
 
     def _note_verdict(self, heading: str, result: Result, seconds: float) -> None:
         if self._metrics:

@@ -49,7 +49,7 @@ def test_spamc_gets_the_command_lines_verdict(daemon, raw):
 
     assert daemon.score(raw) == pytest.approx(line["score"], abs=1e-4)
     check = daemon.spamc("-c", stdin=raw)
-    assert (check.stdout, check.returncode) == (b"%.1f/4.6\n" % line["score"], is_spam)
+    assert (check.stdout.split(b"/")[0], check.returncode) == (b"%.1f" % line["score"], is_spam)
     assert daemon.spamc("-x", stdin=raw).stdout == stamped
     assert daemon.spamc("-x", "--headers", stdin=raw).stdout == stamped
     assert daemon.spamc("-y", stdin=raw).stdout.decode() == f"SPAMFILTER_{line['verdict'].upper()}"

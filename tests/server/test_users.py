@@ -17,6 +17,7 @@ from spamfilter.server.limits import RefusedError
 from tests.support.daemon import Daemon, train
 from tests.support.mail import make_mail
 from tests.support.programs import missing, require
+from tests.support.redis import Redis
 
 SPAM = make_mail("spam", 1000)
 AS_HAM = ("Message-class: ham", "Set: local")
@@ -32,6 +33,18 @@ def test_users_get_their_own_model_once_it_has_enough_training(home):
         assert daemon.score(SPAM, "User: pat") < 0
         assert daemon.spamc("-u", "pat", stdin=SPAM).stdout.startswith(b"X-Spamfilter: ham")
         assert daemon.score(SPAM, "User: sam") == daemon.score(SPAM) == site
+
+
+def test_with_redis_down_users_keep_the_models_in_memory(home, tmp_path):
+    with Redis(tmp_path / "redis") as server:
+        server.make_home(home)
+        train(home)
+        train(home, user="pat", swapped=True)
+        with Daemon(home, "--per-user") as daemon:
+            site, own = daemon.score(SPAM), daemon.score(SPAM, "User: pat")
+            server.kill()
+            assert daemon.score(SPAM, "User: pat") == own < 0
+            assert daemon.score(SPAM, "User: sam") == site > 0
 
 
 def test_without_the_option_a_user_name_means_nothing(daemon, home):
