@@ -1,7 +1,6 @@
 """The cut-offs in force, which depend on how much good mail the model has seen."""
 
 import math
-from collections.abc import Sequence
 
 from spamfilter.config import Config
 
@@ -10,15 +9,16 @@ from spamfilter.config import Config
 _HAM_PER_EXCESS = 100
 
 
-def spam_cutoff(config: Config, messages: Sequence[float]) -> float:
-    """Return the configured cut-off, raised while there is little ham and much more spam.
+def cutoffs(config: Config, ham: float, spam: float) -> tuple[float, float]:
+    """Return the ham and spam cut-offs for a model of so many messages.
 
-    Such a model knows too few kinds of good mail, and any new kind looks like spam to it.
+    Without both classes, everything is unsure. With little ham and much more spam, the spam
+    cut-off is raised: such a model knows few kinds of good mail, and a new kind looks like spam.
     """
-    ham, spam = messages
-    if not 0 < 2 * ham < spam:
-        return config.spam_cutoff
+    if not ham or not spam:
+        return 0.0, 1.0
+    if spam <= 2 * ham:
+        return config.ham_cutoff, config.spam_cutoff
     extra_log_odds = _HAM_PER_EXCESS * math.log(spam / ham / 2) / ham
-    return config.spam_cutoff / (
-        config.spam_cutoff + (1 - config.spam_cutoff) * math.exp(-extra_log_odds)
-    )
+    doubt = (1 - config.spam_cutoff) * math.exp(-extra_log_odds)
+    return config.ham_cutoff, config.spam_cutoff / (config.spam_cutoff + doubt)

@@ -146,10 +146,8 @@ class _TextbookClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         evidence = Evidence(
             size=cells.shape[0],
             rows=cells.row,
-            fields=np.zeros_like(cells.col),
             repeats=cells.data,
             counts=self.counts_.table.take(cells.col, axis=1),
-            places=np.arange(cells.nnz),
         )
         terms = self._model.token_terms(evidence, self.counts_, self.alpha)
         joint: Floats = np.column_stack([evidence.total(each) for each in terms])

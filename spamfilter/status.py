@@ -1,7 +1,7 @@
 """What a model holds and what it lacks, read without loading the mathematics."""
 
 from spamfilter.config import Config
-from spamfilter.cutoffs import spam_cutoff
+from spamfilter.cutoffs import cutoffs
 from spamfilter.results import LABELS, Status
 from spamfilter.store.base import Header, Store
 
@@ -23,7 +23,7 @@ def read_status(home: str, config: Config, store: Store) -> Status:
         classifier=header.classifier,
         stemming=header.stemming,
         ham_cutoff=config.ham_cutoff,
-        spam_cutoff=spam_cutoff(config, header.messages),
+        spam_cutoff=cutoffs(config, ham, spam)[1] if ham and spam else config.spam_cutoff,
         home=home,
         store=store.name,
         advice=_advice(header) if is_thin(header) else None,

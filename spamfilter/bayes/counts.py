@@ -9,16 +9,13 @@ from spamfilter.arrays import Floats, Integers, Repeats, distinct
 
 
 class Evidence(NamedTuple):
-    """The known tokens of a batch of messages, one entry each."""
+    """The tokens of a batch of messages, one entry each."""
 
     size: int
     rows: Integers
-    fields: Integers
     repeats: Floats | Repeats
     counts: Floats
     """Shape (classes, entries)."""
-    places: Integers
-    """Where each entry stood among all the batch's tokens."""
 
     def total(self, terms: Floats) -> Floats:
         """Add up one term per entry, by message."""
@@ -58,21 +55,6 @@ class Counts:
         for spread, old, new in zip(self.spread, before, after, strict=False):
             spread.update(_tally(new))
             spread -= _tally(old)
-
-    def evidence(
-        self,
-        size: int,
-        rows: Integers,
-        columns: Integers,
-        fields: Integers,
-        repeats: Floats | Repeats,
-    ) -> Evidence:
-        """Look up a batch's tokens, and leave out those that no class has shown."""
-        counts = self.table.take(columns, axis=1)
-        known = counts.sum(axis=0).astype(bool).nonzero()[0]
-        return Evidence(
-            size, rows[known], fields[known], repeats[known], counts.take(known, axis=1), known
-        )
 
 
 def _tally(counts: Floats) -> Counter[float]:

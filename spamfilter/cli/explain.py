@@ -46,12 +46,12 @@ def _show(explanation: Explanation) -> None:
     figures = f"probability {result.probability:.4f}, score {result.score:+.2f}"
     print(f"Verdict: {result.verdict} ({figures})")
     for label, sign in (("spam", 1), ("ham", -1)):
-        clues = [clue for clue in explanation.clues if sign * clue.log_odds > 0]
+        clues = [clue for clue in explanation.clues if sign * round(clue.log_odds, 2) > 0]
         print(f"\nClues for {label}:{'' if clues else ' none'}")
         for clue in clues[:_CLUES_EACH_WAY]:
             print(f"  {clue.log_odds:+6.2f}  {clue.field:<10} {printable(clue.text[:60])}")
     print("\nShare of each field:")
     shares = sorted(explanation.fields.items(), key=lambda share: -abs(share[1]))
     for field, log_odds in [*shares, ("baseline", explanation.baseline)]:
-        if log_odds:
+        if round(log_odds, 2):
             print(f"  {log_odds:+6.2f}  {field}")

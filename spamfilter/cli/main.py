@@ -1,7 +1,7 @@
 """The table of commands, and how their faults reach the user."""
 
+import io
 import os
-import signal
 import sys
 
 import typer
@@ -69,10 +69,18 @@ for command in COMMANDS:
 def main() -> None:
     # Our matrices are small: BLAS threads would only cost start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A subject need not fit the terminal's charset.
+        sys.stdout.reconfigure(errors="replace")
     try:
-        app(prog_name="spamfilter")
-    except BrokenPipeError:
-        sys.exit(128 + signal.SIGPIPE)
+        try:
+            app(prog_name="spamfilter")
+        finally:
+            sys.stdout.flush()
     except (SpamfilterError, OSError) as error:
-        notify(str(error))
+        # A reader that has had enough, such as `head`, is nothing to report.
+        if not isinstance(error, BrokenPipeError):
+            notify(str(error))
+        # Or Python would try the failed output again as it exits, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sys.exit(1)

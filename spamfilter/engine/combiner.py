@@ -44,7 +44,7 @@ def trust(messages: Floats) -> float:
     return 1 - math.exp(-min(messages.tolist()) / _TRUST_MESSAGES)
 
 
-def measure(weighted_scores: Floats, known: Integers, sizes: Integers, messages: Floats) -> Floats:
+def measure(weighted_scores: Floats, known: Floats, sizes: Integers, messages: Floats) -> Floats:
     """Return an array of shape (messages, measures), each zero where it has nothing to say."""
     ham, spam = messages.tolist()
     tokens = np.maximum(sizes.sum(axis=1), 1)
@@ -67,7 +67,7 @@ def fit(ham: Floats, spam: Floats) -> Floats:
     labels = np.repeat([0, 1], [len(ham), len(spam)])
     points = np.concatenate([ham, spam])
     # A message met before both classes were known has no field scores, and says nothing of them.
-    scored = points[:, : len(FIELD_NAMES)].any(axis=1).astype(np.float64)
+    scored = np.where(points[:, : len(FIELD_NAMES)].any(axis=1), 1.0, 0.0)
     return logistic.fit(points, labels, scored, PRIOR, np.linalg.inv(_COVARIANCE))
 
 

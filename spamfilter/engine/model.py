@@ -21,9 +21,8 @@ class Scoring(NamedTuple):
     """A batch's scores, and what they were made of."""
 
     scores: Floats
-    evidence: Evidence
     terms: Floats
-    """One for each entry of the evidence."""
+    """One for each token; zero for an unknown one."""
     measures: Floats
     """Shape (messages, measures). This and the rest are empty for the textbook classifiers."""
     plain_scores: Floats
@@ -55,38 +54,37 @@ class Model:
         columns = self.vocabulary.find(vectors.tokens)
         if not self.is_trained:
             columns[:] = 0
-        rows, fields = vectors.rows(), field_of(vectors.tokens)
-        evidence = self.counts.evidence(vectors.size, rows, columns, fields, vectors.repeats)
-        if not self.is_fielded:
-            return self._score_textbook(evidence)
-        shape = vectors.size, len(FIELD_NAMES)
-        # Tokens are in order of field within each message, so bisection can count them.
-        bounds = (rows * shape[1] + fields).searchsorted(np.arange(shape[0] * shape[1] + 1))
-        return self._score_fielded(evidence, (bounds[1:] - bounds[:-1]).reshape(shape))
+        counts = self.counts.table.take(columns, axis=1)
+        if self.is_fielded:
+            return self._score_fielded(counts, vectors.field_sizes())
+        return self._score_textbook(Evidence(vectors.size, vectors.rows(), vectors.repeats, counts))
 
-    def _score_fielded(self, evidence: Evidence, sizes: Integers) -> Scoring:
-        votes, divisors, field_scores = fielded.score_fields(evidence, self.counts, sizes)
+    def _score_fielded(self, counts: Floats, sizes: Integers) -> Scoring:
+        fields = fielded.score_fields(counts, sizes, self.counts.field_totals)
         shares = combiner.field_shares(sizes)
-        field_scores *= shares
-        bounds = evidence.rows.searchsorted(np.arange(evidence.size + 1))
+        weighted = fields.scores * shares
         messages = self.counts.messages
-        measures = combiner.measure(field_scores, bounds[1:] - bounds[:-1], sizes, messages)
+        measures = combiner.measure(weighted, fields.known.sum(axis=1), sizes, messages)
         scores = logistic.log_odds(measures, self.coefficients)
-        scales = combiner.trust(messages) * shares / divisors
-        return Scoring(scores, evidence, votes, measures, field_scores.sum(axis=1), scales)
+        scales = combiner.trust(messages) * shares / fields.divisors
+        return Scoring(scores, fields.votes, measures, weighted.sum(axis=1), scales)
 
     def _score_textbook(self, evidence: Evidence) -> Scoring:
-        textbook = _TEXTBOOK[self.classifier]
-        ham_terms, spam_terms = textbook.token_terms(evidence, self.counts)
-        ham, spam = textbook.baseline(self.counts) if self.is_trained else (0.0, 0.0)
-        terms, empty = spam_terms - ham_terms, np.empty((evidence.size, 0))
-        return Scoring(evidence.total(terms) + (spam - ham), evidence, terms, empty, empty, empty)
+        terms, baseline = np.zeros(len(evidence.rows)), 0.0
+        if self.is_trained:
+            textbook = _TEXTBOOK[self.classifier]
+            ham_terms, spam_terms = textbook.token_terms(evidence, self.counts)
+            ham, spam = textbook.baseline(self.counts)
+            terms, baseline = (spam_terms - ham_terms) * evidence.counts.any(axis=0), spam - ham
+        empty = np.empty((evidence.size, 0))
+        return Scoring(evidence.total(terms) + baseline, terms, empty, empty, empty)
 
-    def token_log_odds(self, scoring: Scoring) -> Floats:
-        """Return each known token's part of its message's score."""
+    def token_log_odds(self, vectors: Vectors) -> Floats:
+        """Return each token's part of its message's score."""
+        scoring = self.score(vectors)
         if not self.is_fielded:
             return scoring.terms
-        rows, fields = scoring.evidence.rows, scoring.evidence.fields
+        rows, fields = vectors.rows(), field_of(vectors.tokens)
         log_odds: Floats = scoring.terms * scoring.scales[rows, fields] * self.coefficients[fields]
         return log_odds
 

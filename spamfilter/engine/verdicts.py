@@ -8,11 +8,11 @@ import numpy as np
 from spamfilter.arrays import Floats, Integers
 from spamfilter.bayes.logistic import sigmoid
 from spamfilter.config import Config
-from spamfilter.cutoffs import spam_cutoff
+from spamfilter.cutoffs import cutoffs
 from spamfilter.engine.model import Model
 from spamfilter.engine.reading import UNREADABLE
 from spamfilter.features.tokens import FIELD_NAMES, spell_tokens
-from spamfilter.features.vectors import Vectors
+from spamfilter.features.vectors import Vectors, field_of
 from spamfilter.message.fields import Fields
 from spamfilter.results import VERDICTS, Clue, Explanation, Result
 
@@ -23,24 +23,18 @@ _MISSING = {
 }
 
 
-def decide(scores: Floats, config: Config) -> Integers:
+def decide(scores: Floats, ham_cutoff: float | Floats, spam_cutoff: float | Floats) -> Integers:
     """Return each score's place in VERDICTS."""
     probabilities = sigmoid(scores)
     # Strictly, so that a score of zero is never spam, and a cut-off of 1 means never.
-    is_spam = probabilities > config.spam_cutoff
-    return (probabilities >= config.ham_cutoff).astype(np.int64) + is_spam
+    return (probabilities >= ham_cutoff).astype(np.int64) + (probabilities > spam_cutoff)
 
 
 def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Config) -> list[Result]:
     ham, spam = model.counts.messages.tolist()
     reason = _MISSING.get((bool(ham), bool(spam)))
     scores = model.score(vectors).scores
-    verdicts = decide(
-        scores,
-        config._replace(ham_cutoff=0, spam_cutoff=1)
-        if reason
-        else config._replace(spam_cutoff=spam_cutoff(config, (ham, spam))),
-    ).tolist()
+    verdicts = decide(scores, *cutoffs(config, ham, spam)).tolist()
     rows = zip(batch, verdicts, sigmoid(scores).tolist(), scores.tolist(), strict=True)
     return [
         Result.unscored("unreadable")
@@ -56,19 +50,18 @@ def explain(
     (result,) = judge(model, [fields], vectors, config)
     if result.reason:
         return Explanation(result, result.score, {}, [])
-    scoring = model.score(vectors)
     spellings = spell_tokens(fields, stemming)
     shares = dict.fromkeys(FIELD_NAMES, 0.0)
     # The fragments of one word make one clue.
     merged: defaultdict[tuple[str, str], float] = defaultdict(float)
     for field, token, log_odds in zip(
-        scoring.evidence.fields.tolist(),
-        vectors.tokens[scoring.evidence.places].tolist(),
-        model.token_log_odds(scoring).tolist(),
+        field_of(vectors.tokens).tolist(),
+        vectors.tokens.tolist(),
+        model.token_log_odds(vectors).tolist(),
         strict=True,
     ):
         shares[FIELD_NAMES[field]] += log_odds
         merged[FIELD_NAMES[field], spellings[token]] += log_odds
-    clues = [Clue(field, text, log_odds) for (field, text), log_odds in merged.items()]
+    clues = [Clue(field, text, log_odds) for (field, text), log_odds in merged.items() if log_odds]
     clues.sort(key=lambda clue: -abs(clue.log_odds))
     return Explanation(result, result.score - sum(shares.values()), shares, clues)

@@ -63,7 +63,7 @@ def caution(outcome: Outcome) -> str | None:
             f"The first {unjudged:,} messages came before both ham and spam had been learned, so "
             "they count as unsure. For a fairer figure, try --folds 5."
         )
-    if (guarded := np.count_nonzero(trial.spam_cutoffs > trial.config.spam_cutoff)) > many:
+    if (guarded := np.count_nonzero(trial.cutoffs[1] > trial.config.spam_cutoff)) > many:
         return (
             f"{guarded:,} messages came while far more spam than ham had been learned. The filter "
             "then raises its spam cut-off to protect good mail, so more spam is left unsure."

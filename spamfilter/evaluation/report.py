@@ -17,6 +17,7 @@ from spamfilter.evaluation import outcome as wording
 from spamfilter.evaluation.outcome import Outcome
 from spamfilter.evaluation.trial import Trial
 from spamfilter.features.tokens import FIELD_NAMES, HEADER_FIELDS, spell_tokens
+from spamfilter.features.vectors import field_of
 from spamfilter.results import LABELS, VERDICTS
 
 _MISTAKES = 15
@@ -95,12 +96,9 @@ def telling_words(trial: Trial) -> dict[tuple[str, str], list[Word]]:
     classes = [corpus.distinct[corpus.labels[corpus.distinct] == label] for label in (0, 1)]
     sample = np.concatenate([places[:: len(places) // _WORD_SAMPLE + 1] for places in classes])
     vectors = corpus.vectors(sample)
-    scoring = model.score(vectors)
-    places, pushes = sample[scoring.evidence.rows], model.token_log_odds(scoring)
-    tokens, firsts, groups = np.unique(
-        vectors.tokens[scoring.evidence.places], return_index=True, return_inverse=True
-    )
-    fields = np.array(FIELD_NAMES)[scoring.evidence.fields[firsts]]
+    places, pushes = sample[vectors.rows()], model.token_log_odds(vectors)
+    tokens, firsts, groups = np.unique(vectors.tokens, return_index=True, return_inverse=True)
+    fields = np.array(FIELD_NAMES)[field_of(tokens)]
     labels = corpus.labels[places]
     percents = 100 / np.bincount(corpus.labels[sample])[labels]
     ham, spam = (np.bincount(groups, percents * (labels == label)) for label in (0, 1))

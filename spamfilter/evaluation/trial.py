@@ -7,7 +7,7 @@ import numpy as np
 
 from spamfilter.arrays import Floats, Integers
 from spamfilter.config import Config
-from spamfilter.cutoffs import spam_cutoff
+from spamfilter.cutoffs import cutoffs
 from spamfilter.engine.model import CLASSIFIERS
 from spamfilter.engine.verdicts import decide
 from spamfilter.errors import ConfigError
@@ -16,7 +16,7 @@ from spamfilter.evaluation.holdout import Round, train_and_score
 from spamfilter.evaluation.metrics import Figures, summarize
 from spamfilter.evaluation.replay import Replay, replay
 from spamfilter.parallel import ordered_map
-from spamfilter.results import LABELS, VERDICTS
+from spamfilter.results import LABELS
 
 BASELINE = "logistic regression"
 
@@ -85,16 +85,12 @@ class Trial:
 
     def verdicts(self, scores: Floats) -> Integers:
         """Decide as delivery would have, with what had been learned when each was scored."""
-        verdicts = np.full(len(scores), VERDICTS.index("unsure"))
-        cutoffs, is_trained = self.spam_cutoffs, self.known.all(axis=1)
-        for cutoff in set(cutoffs[is_trained].tolist()):
-            chosen = is_trained & (cutoffs == cutoff)
-            verdicts[chosen] = decide(scores[chosen], self.config._replace(spam_cutoff=cutoff))
-        return verdicts
+        return decide(scores, *self.cutoffs)
 
     @cached_property
-    def spam_cutoffs(self) -> Floats:
-        return np.array([spam_cutoff(self.config, each) for each in self.known.tolist()])
+    def cutoffs(self) -> Floats:
+        """The ham cut-off for each tested message, above the spam cut-off for each."""
+        return np.array([cutoffs(self.config, *each) for each in self.known.tolist()]).T
 
     @cached_property
     def known(self) -> Integers:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.arrays import Integers, Repeats, Tokens, first_of_each
-from spamfilter.features.tokens import HASH_BITS, TOKEN_BITS, tokenize
+from spamfilter.features.tokens import FIELD_NAMES, HASH_BITS, TOKEN_BITS, tokenize
 from spamfilter.features.words import split_words
 from spamfilter.message.fields import Fields
 
@@ -32,6 +32,14 @@ class Vectors(NamedTuple):
     def rows(self) -> Integers:
         """Return the message that each token belongs to."""
         return np.arange(self.size).repeat(self.bounds[1:] - self.bounds[:-1])
+
+    def field_sizes(self) -> Integers:
+        """Count the tokens in each field, in an array of shape (messages, fields)."""
+        cells = (np.arange(self.size) * len(FIELD_NAMES)).repeat(self.bounds[1:] - self.bounds[:-1])
+        cells += field_of(self.tokens)
+        # Each message's tokens are in order, and so in order of field.
+        bounds = cells.searchsorted(np.arange(self.size * len(FIELD_NAMES) + 1))
+        return (bounds[1:] - bounds[:-1]).reshape(self.size, len(FIELD_NAMES))
 
 
 def field_of(tokens: Tokens) -> Integers:

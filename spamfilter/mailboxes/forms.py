@@ -27,7 +27,7 @@ _FOREIGN = {
     b"\xfe\xff": "it was saved as UTF-16. Save it again as UTF-8",
 }
 # What editors and exports put above the mail: a byte-order mark and blank lines.
-_PADDING = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:[ \t]*+\r?\n)++(?=From |%s|\Z))?" % HEADER_NAME)
+_PADDING = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?>(?:[ \t]*+\r?\n)+)(?=From |%s|\Z))?" % HEADER_NAME)
 _EMLX_COUNT = re.compile(rb"(\d{1,10}) *+\r?\n(?=From |%s)" % HEADER_NAME)
 _MAIL_HEADER = re.compile(
     rb"(?:[^\r\n][^\n]*+\n)*?(?:From|To|Cc|Subject|Date|Received|Return-Path|Delivered-To|Sender"

@@ -2,22 +2,26 @@
 
 import re
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 from spamfilter.message.decoding import decode_header
 from spamfilter.message.headers import plain_lines, split_headers
 from spamfilter.message.markup import read_html
-from spamfilter.message.mime import Part, walk
+from spamfilter.message.mime import Content, Part, walk
 
 # Only this much of a message is looked at, and only this much text is taken from it.
 MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 MAX_TEXT_PARTS = 8
-MAX_BODY_CHARACTERS = 6000
+MAX_BODY_CHARACTERS = 5000
 MAX_FIELD_CHARACTERS = 1000
-_MAX_HTML_WORDS = 1500
+_MAX_HTML_WORDS = 1000
 _ORIGIN_CHARACTERS = 200
+# A multipart or an attached message has a body of its own only when it is broken.
+_TEXT = ("text/", "multipart/", "message/")
 
-_LINK = re.compile(r"://([^\s\"'<>]{1,80})")
+# A host and the start of a path. The rest is mostly a serial number.
+_LINK = re.compile(r"://([^\s\"'<>?#]{1,60})", re.ASCII)
 
 
 class Fields(NamedTuple):
@@ -38,7 +42,8 @@ class Fields(NamedTuple):
     body: str
 
 
-_ROUTE, _SENDER, _ADDRESSES, _HEADERS, _SUBJECT, _NAME_ONLY, _IGNORED = range(7)
+# What a header is used for. Only the first is false, which leaves its name out of the layout.
+_IGNORED, _ROUTE, _SENDER, _ADDRESSES, _HEADERS, _SUBJECT, _NAME_ONLY = range(7)
 
 # Mailboxes, mail readers, other filters and the last step of delivery add these. They give the
 # label away in training, and are absent or forged when a message is scored.
@@ -75,13 +80,12 @@ def _role(name: bytes) -> int:
 def read_fields(raw: bytes) -> Fields:
     names, values, body = split_headers(plain_lines(raw[:MAX_MESSAGE_BYTES]))
     parts = walk(names, values, body)
-    text, links, structure, charset = _read_parts(parts)
+    charset = next((part.content.charset for part in parts if part.content.charset), "")
+    text, links, structure = _read_parts(parts, charset)
     groups: tuple[list[bytes], ...] = ([], [], [], [], [], [], [])
-    layout = []
-    for name, role, value in zip(names, map(_role, names), values, strict=True):
+    roles = list(map(_role, names))
+    for role, value in zip(roles, values, strict=True):
         groups[role].append(value)
-        if role != _IGNORED:
-            layout.append(name)
     route = b"".join([value.rpartition(b";")[0] or value for value in groups[_ROUTE]])
     sender, addresses, headers, subject = [
         decode_header(b" ".join(group)[: 4 * MAX_FIELD_CHARACTERS], charset) if group else ""
@@ -93,7 +97,7 @@ def read_fields(raw: bytes) -> Fields:
         sender,
         sender + addresses,
         headers[:MAX_FIELD_CHARACTERS],
-        b" ".join(layout)[:MAX_FIELD_CHARACTERS].decode(),
+        b" ".join(compress(names, roles))[:MAX_FIELD_CHARACTERS].decode(),
         " ".join(subject.split()),
         links,
         structure,
@@ -101,41 +105,40 @@ def read_fields(raw: bytes) -> Fields:
     )
 
 
-def _read_parts(parts: list[Part]) -> tuple[str, str, str, str]:
-    """Return the body's text, its links, words for its structure, and its first charset."""
-    texts: list[str] = []
+def _read_parts(parts: list[Part], charset: str) -> tuple[str, str, str]:
+    """Return the body's text, its links, and words for its structure."""
+    structure = [_describe(part.content, charset) for part in parts]
+    readable = [part for part in parts if part.body and part.content.media_type.startswith(_TEXT)]
+    # A reader is shown the HTML, so a plain twin must not crowd it out.
+    readable.sort(key=lambda part: part.content.media_type != "text/html")
+    body = ""
     links: list[str] = []
-    structure: list[str] = []
-    charset = ""
-    for part in parts:
-        content = part.content
-        charset = charset or content.charset
-        structure.append(_describe(content.media_type, content.charset, content.encoding))
-        if content.filename:
-            extension = decode_header(content.filename, charset).rpartition(".")[2]
-            structure.append(f"file_{extension[:8]}")
-        if not part.body or len(texts) == MAX_TEXT_PARTS:
-            continue
-        if content.media_type.startswith(("text/", "multipart/", "message/")):
-            text = part.text()
-            links += _LINK.findall(text)
-            if content.media_type == "text/html":
-                text, tags = read_html(text)
-                structure += tags
-                # A reader is shown the HTML, so a plain twin must not crowd it out.
-                texts.insert(0, " ".join(text.split(None, _MAX_HTML_WORDS)[:_MAX_HTML_WORDS]))
-            else:
-                texts.append(text.strip())
-    body = "\n".join(texts)
+    for part in readable[:MAX_TEXT_PARTS]:
+        if len(body) >= MAX_BODY_CHARACTERS:
+            break
+        text = part.text()
+        links += _LINK.findall(text)
+        if part.content.media_type == "text/html":
+            text, tags = read_html(text)
+            text = " ".join(text.split(None, _MAX_HTML_WORDS)[:_MAX_HTML_WORDS])
+            structure += tags
+        body += f"\n{text.strip()}" if body else text.strip()
     structure.insert(0, f"size_{len(body).bit_length()} links_{len(links).bit_length()}")
     return (
         body[:MAX_BODY_CHARACTERS],
         " ".join(dict.fromkeys(links))[:MAX_FIELD_CHARACTERS],
         " ".join(structure)[:MAX_FIELD_CHARACTERS],
-        charset,
     )
 
 
+def _describe(content: Content, charset: str) -> str:
+    words = _as_words(content.media_type, content.charset, content.encoding)
+    if content.filename:
+        extension = decode_header(content.filename, charset).rpartition(".")[2]
+        return f"{words} file_{extension[:8]}"
+    return words
+
+
 @lru_cache(maxsize=512)
-def _describe(*labels: str) -> str:
+def _as_words(*labels: str) -> str:
     return " ".join(re.sub(r"\W+", "_", label[:60]) for label in labels)

@@ -12,12 +12,12 @@ FLAG_HEADER = "X-Spam-Flag"
 
 # The stamp goes below an mbox separator. It also goes below any indented lines that open a broken
 # message, which would otherwise become part of it. `From :` is a header, not a separator.
-_PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)[^\n]*\n)?(?:[ \t][^\n]*\n)*+")
+_PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)[^\n]*\n)?(?:[ \t][^\n]*+\n)*")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
+# From the line break above a header to the one below it. Starting with a literal makes it fast.
 _OLD_STAMP = re.compile(
-    rb"^(?:%s|%s)[ \t]*:[^\n]*(?:\n[ \t][^\n]*)*+\n?"
-    % (VERDICT_HEADER.encode(), FLAG_HEADER.encode()),
-    re.IGNORECASE | re.MULTILINE,
+    rb"\n(?i:%s|%s)[ \t]*:[^\n]*+(?:\n[ \t][^\n]*+)*(\Z)?"
+    % (VERDICT_HEADER.encode(), FLAG_HEADER.encode())
 )
 
 
@@ -45,8 +45,13 @@ def splice(raw: bytes, lines: bytes) -> list[bytes | memoryview]:
     """Return the stamped message in pieces, so that a large body need not be copied."""
     start, end, newline = header_span(raw)
     view = memoryview(raw)
-    headers = _OLD_STAMP.sub(b"", view[start:end])
+    headers = _OLD_STAMP.sub(_gap, b"\n" + view[start:end])[1:]
     return [view[:start], lines.replace(b"\n", newline), headers, view[end:]]
+
+
+def _gap(old_stamp: re.Match[bytes]) -> bytes:
+    """Give the line above its line break back, if the stamp had none of its own to leave."""
+    return b"" if old_stamp[1] is None else b"\n"
 
 
 def header_span(raw: bytes) -> tuple[int, int, bytes]:
