@@ -243,3 +243,13 @@ def test_a_reader_that_missed_many_commits_catches_up(spam_filter, each_home):
                 header = store.read().header
                 store.commit(Change(header.following(header), {}, [], []))
     assert [spam_filter.classify(raw).score for raw in UNSEEN] == scores(each_home)
+
+
+@pytest.mark.parametrize("first", ["ham", "spam"])
+def test_one_class_after_the_other_is_the_same_as_both_together(first, each_home, tmp_path):
+    folders = {"ham": HAM, "spam": SPAM}
+    with SpamFilter(tmp_path / "together") as together, SpamFilter(each_home) as in_turn:
+        together.learn(**folders)
+        in_turn.learn(**{first: folders.pop(first)})
+        in_turn.learn(**folders)
+    assert scores(each_home) == scores(tmp_path / "together")

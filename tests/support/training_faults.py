@@ -57,7 +57,12 @@ class Trial:
         for turn in range(times):
             command = [SPAMFILTER, *self.train]
             with subprocess.Popen(
-                command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True
+                command,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+                # A shell's background job ignores Ctrl-C, and hands that down.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             ) as process:
                 # Until it reads mail, Python is only starting.
                 self._wait_for_work(process)
