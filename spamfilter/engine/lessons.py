@@ -78,13 +78,16 @@ def _prepare_batch(
     ]
 
 
-def interleave(lessons: Iterable[Lesson]) -> list[Lesson]:
-    """Order each class by arrival, and deal the two together evenly.
+def by_arrival(lessons: Iterable[Lesson]) -> list[Lesson]:
+    return sorted(lessons, key=lambda lesson: (lesson.arrival, lesson.identity))
+
+
+def interleave(ordered: list[Lesson]) -> list[Lesson]:
+    """Deal the two classes together evenly, each keeping its order.
 
     A message's weight depends on what was learned before it. Years of ham beside a month of spam
     must not be learned as all ham and then all spam.
     """
-    ordered = sorted(lessons, key=lambda lesson: (lesson.arrival, lesson.identity))
     placed = []
     for label in (0, 1):
         group = [lesson for lesson in ordered if lesson.label == label]

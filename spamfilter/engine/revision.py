@@ -7,7 +7,7 @@ import numpy as np
 
 from spamfilter.arrays import Floats
 from spamfilter.engine import combiner
-from spamfilter.engine.lessons import Lesson, Spool, growing_chunks
+from spamfilter.engine.lessons import Lesson, Spool, growing_chunks, interleave
 from spamfilter.engine.shards import StoredModel
 from spamfilter.features.vectors import Vectors, unpack
 from spamfilter.store.base import Change, Entry, Store
@@ -35,10 +35,17 @@ class Revision:
     def messages(self) -> int:
         return int(self._stored.model.counts.messages.sum())
 
-    def start_over(self, classifier: str) -> None:
-        """Empty the model. The ledger's entries go too, unless they are learned again."""
-        self._removed = dict.fromkeys(self._store.oldest(sum(self.header.messages)))
-        self._stored.start_over(classifier)
+    def rebuild(self, classifier: str | None = None) -> None:
+        """Learn every message again from an empty model, with the two classes interleaved."""
+        stored = self._store.oldest(sum(self.header.messages))
+        kept = self._store.entries([each for each in stored if each not in self._removed])
+        lessons = []
+        for entry in kept:
+            lessons += self._spool.keep([(entry.identity, entry.label, 0, entry.vector)])
+        lessons += [lesson for lesson, _, _ in self._added.values()]
+        self._removed, self._added = dict.fromkeys(stored), {}
+        self._stored.start_over(classifier or self._stored.model.classifier)
+        self.learn(interleave(lessons))
 
     def unlearn(self, identities: Sequence[bytes]) -> int:
         """Take out those messages that are in the ledger, and say how many there were."""
@@ -73,6 +80,11 @@ class Revision:
     def commit(self, stemming: str | None, corrections: Sequence[Lesson] = ()) -> None:
         """Store the change, having made sure that the corrections now get the right verdict."""
         if self._stored.model.is_fielded:
+            # Weights that were chosen with one class missing mean nothing beside both. So the
+            # result is the same whether ham and spam are trained together or one after the other.
+            was_trained, is_all_new = all(self.header.messages), len(self._added) == self.messages
+            if was_trained != self._stored.model.is_trained and not is_all_new:
+                self.rebuild()
             self._stored.model.coefficients = combiner.fit(*map(self._recent_measures, (0, 1)))
             while self._stored.model.is_trained and corrections:
                 corrections = list(self._reinforce(corrections))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from spamfilter.engine.lessons import Lesson, Spool, interleave, prepare
+from spamfilter.engine.lessons import Lesson, Spool, by_arrival, interleave, prepare
 from spamfilter.engine.revision import Revision
 from spamfilter.errors import ConfigError
 from spamfilter.features.folding import stemmer
@@ -44,7 +44,7 @@ def learn(
             too_old = set(
                 interleave(lessons)[:-max_messages] if len(lessons) > max_messages else ()
             )
-            fresh = [lesson for lesson in interleave(new + moved) if lesson not in too_old]
+            fresh = [each for each in interleave(by_arrival(new + moved)) if each not in too_old]
             excess = max(revision.messages + len(fresh) - max_messages, 0)
             expired = excess + len(new) + len(moved) - len(fresh)
             revision.expire(excess)
@@ -72,16 +72,7 @@ def forget(store: Store, messages: Iterable[bytes]) -> Forgetting:
 def retrain(store: Store, classifier: str | None) -> None:
     with Spool() as spool, store.writing():
         revision = Revision(store, spool)
-        revision.start_over(classifier or revision.header.classifier)
-        identities = store.oldest(sum(revision.header.messages))
-        places = {name: place for place, name in enumerate(identities)}
-        lessons = []
-        for entry in store.entries(identities):
-            lessons += spool.keep(
-                [(entry.identity, entry.label, places[entry.identity], entry.vector)]
-            )
-        lessons = interleave(lessons)
-        revision.learn(lessons)
+        revision.rebuild(classifier)
         revision.commit(revision.header.stemming)
 
 
@@ -112,4 +103,4 @@ def _one_of_each(lessons: list[Lesson], spool: Spool) -> tuple[list[Lesson], dic
         else:
             # Copies can differ in their trace headers. The order of arguments must not pick one.
             chosen.append(min(group, key=lambda lesson: (lesson.arrival, spool.vector(lesson))))
-    return chosen, conflicting
+    return by_arrival(chosen), conflicting
