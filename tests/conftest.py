@@ -1,12 +1,10 @@
 """Fixtures that every test shares. Plain helpers are in `tests/support`."""
 
-import os
-import tarfile
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support.corpora import SOURCE, find_set
 from tests.support.programs import missing
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -28,15 +26,8 @@ def corpus(tmp_path_factory):
     unpacked = tmp_path_factory.mktemp("corpora")
 
     def find(name):
-        source = Path(os.environ.get("SPAMFILTER_CORPORA", "corpora/public")).absolute()
-        for folder in (source / name, unpacked / name):
-            if folder.is_dir():
-                return folder
-        archive = source / f"{name}.tar.xz"
-        if not archive.exists():
-            missing(f"the {name} set is not in SPAMFILTER_CORPORA ({source})")
-        with tarfile.open(archive) as tar:
-            tar.extractall(unpacked)  # Debian 12 has a Python without `filter=`.
-        return unpacked / name
+        return find_set(name, unpacked) or missing(
+            f"{name} is not in SPAMFILTER_CORPORA ({SOURCE})"
+        )
 
     return find
