@@ -27,7 +27,7 @@ def test_a_full_disk_is_named(trial):
 
 
 def test_a_closed_pipe_leaves_the_model_whole(trial):
-    assert "Traceback" not in trial.close_output()
+    assert trial.close_output() == ""
 
 
 def test_a_read_only_home_scores_and_refuses_training():
