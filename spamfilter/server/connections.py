@@ -5,6 +5,7 @@ import math
 import selectors
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -26,6 +27,7 @@ class Connection:
     def __init__(self, client: socket.socket, memory: limits.Memory) -> None:
         self.socket = client
         self.buffer = limits.MessageBuffer(memory)
+        self._is_tcp = client.family != socket.AF_UNIX
         self.has_work = False
         """Whether a message has begun and is not yet answered."""
         self.waiting_since = math.inf
@@ -36,6 +38,10 @@ class Connection:
         self.deadline = time.monotonic() + seconds
 
     def receive(self) -> bytes:
+        if sys.platform == "linux" and self._is_tcp:
+            # Postfix holds a message back until its last packet, which needs no reply, has been
+            # acknowledged. The kernel would put that off for 40 ms.
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         self.waiting_since = time.monotonic()
         data = self.socket.recv(READ_BYTES)
         self.waiting_since = math.inf

@@ -11,7 +11,9 @@ from spamfilter.results import Label, Result, Status
 
 # Each open SQLite model takes three of the 1,024 descriptors that a process usually gets.
 MAX_OPEN_USERS = 128
-MAX_USER_BYTES = 200 << 20
+MAX_USER_BYTES = 300 << 20
+# What an open model may hold besides its counts: mostly SQLite's page cache.
+OVERHEAD_BYTES = 2 << 20
 MAX_LEARNERS = 4
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ class _UserModel:
                 self.filter.preload()
                 self._preloaded = True
             result = self.filter.classify(raw)
-            self.memory_bytes = self.filter.memory_bytes
+            self.memory_bytes = self.filter.memory_bytes + OVERHEAD_BYTES
             return result
 
 
