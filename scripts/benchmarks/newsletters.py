@@ -67,7 +67,8 @@ def make_newsletter(number: int, words: list[str]) -> bytes:
     for kind, text in (("plain", "\n".join(plain)), ("html", html)):
         message += (
             f"--twins{number}\nContent-Type: text/{kind}; charset=utf-8\n"
-            f"Content-Transfer-Encoding: quoted-printable\n\n{binascii.b2a_qp(text.encode()).decode()}\n"
+            "Content-Transfer-Encoding: quoted-printable\n\n"
+            f"{binascii.b2a_qp(text.encode()).decode()}\n"
         )
     message += f"--twins{number}--\n"
     if number % 3 == 0:

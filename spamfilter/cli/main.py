@@ -20,6 +20,9 @@ from spamfilter.cli.sync import sync
 from spamfilter.cli.train import forget, retrain, train
 from spamfilter.errors import SpamfilterError
 
+# What Typer exits with on Ctrl-C.
+_INTERRUPTED = 130
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -77,6 +80,10 @@ def main() -> None:
             app(prog_name="spamfilter")
         finally:
             sys.stdout.flush()
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            notify("Interrupted. No mail is lost, and the model is whole.")
+        raise
     except (SpamfilterError, OSError) as error:
         # A reader that has had enough, such as `head`, is nothing to report.
         if not isinstance(error, BrokenPipeError):

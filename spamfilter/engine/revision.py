@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from spamfilter.arrays import Floats
+from spamfilter.bayes.fielded import FULL_WEIGHT
 from spamfilter.engine import combiner
 from spamfilter.engine.lessons import Lesson, Spool, growing_chunks, interleave
 from spamfilter.engine.shards import StoredModel
@@ -28,6 +29,8 @@ class Revision:
         self._stored = StoredModel(store)
         self._stored.load(np.empty(0, np.uint64))
         self.header = self._stored.header
+        self.corrections: set[bytes] = set()
+        """The messages that must get the right verdict once they are learned."""
         self._removed: dict[bytes, None] = {}
         self._added: dict[bytes, tuple[Lesson, int, bytes]] = {}
 
@@ -42,6 +45,8 @@ class Revision:
         lessons = []
         for entry in kept:
             lessons += self._spool.keep([(entry.identity, entry.label, 0, entry.vector)])
+            if entry.weight > FULL_WEIGHT:
+                self.corrections.add(entry.identity)
         lessons += [lesson for lesson, _, _ in self._added.values()]
         self._removed, self._added = dict.fromkeys(stored), {}
         self._stored.start_over(classifier or self._stored.model.classifier)
@@ -77,7 +82,7 @@ class Revision:
             for added in zip(chunk, weights, measures, strict=True):
                 self._added[added[0].identity] = added
 
-    def commit(self, stemming: str | None, corrections: Sequence[Lesson] = ()) -> None:
+    def commit(self, stemming: str | None) -> None:
         """Store the change, having made sure that the corrections now get the right verdict."""
         if self._stored.model.is_fielded:
             # Weights that were chosen with one class missing mean nothing beside both. So the
@@ -86,8 +91,11 @@ class Revision:
             if was_trained != self._stored.model.is_trained and not is_all_new:
                 self.rebuild()
             self._stored.model.coefficients = combiner.fit(*map(self._recent_measures, (0, 1)))
-            while self._stored.model.is_trained and corrections:
-                corrections = list(self._reinforce(corrections))
+            wrong = [
+                each for each, _, _ in self._added.values() if each.identity in self.corrections
+            ]
+            while self._stored.model.is_trained and wrong:
+                wrong = list(self._reinforce(wrong))
         header, shards = self._stored.dump()
         header = header._replace(model_id=header.model_id or os.urandom(8).hex(), stemming=stemming)
         added = (

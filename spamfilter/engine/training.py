@@ -50,8 +50,9 @@ def learn(
             revision.expire(excess)
             if fresh or moved or excess:
                 revision.learn(fresh)
-                forced = set(fresh if len(fresh) <= MAX_CORRECTIONS else moved)
-                revision.commit(stemming, [lesson for lesson in fresh if lesson in forced])
+                corrections = fresh if len(fresh) <= MAX_CORRECTIONS else moved
+                revision.corrections.update(lesson.identity for lesson in corrections)
+                revision.commit(stemming)
     unreadable = sum(not lesson.length for lesson in given)
     repeats = len(given) - unreadable - len(lessons) - sum(conflicting.values())
     known = len(lessons) - len(new) - len(moved) + repeats
