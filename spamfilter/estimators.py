@@ -147,7 +147,7 @@ class _TextbookClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             size=cells.shape[0],
             rows=cells.row,
             repeats=cells.data,
-            counts=self.counts_.table.take(cells.col, axis=1),
+            counts=self.counts_.of(cells.col),
         )
         terms = self._model.token_terms(evidence, self.counts_, self.alpha)
         joint: Floats = np.column_stack([evidence.total(each) for each in terms])

@@ -23,13 +23,14 @@ class Evidence(NamedTuple):
 
 
 class Counts:
-    """A table of classes by columns. An update costs only what it touches.
+    """Each class's count in each column of the vocabulary. An update costs only what it touches.
 
     The totals speak for the whole model, even when only some of its columns are in memory.
     """
 
     def __init__(self, classes: int, fields: int = 1, *, with_spread: bool = False) -> None:
-        self.table: Floats = np.zeros((classes, 256))
+        # A column's counts lie side by side, since fetching them is mostly waiting for memory.
+        self.table: Floats = np.zeros((256, classes))
         self.messages: Floats = np.zeros(classes)
         self.field_totals: Floats = np.zeros((classes, fields))
         self.vocabulary_size = 0
@@ -38,23 +39,31 @@ class Counts:
 
     def reserve(self, width: int) -> None:
         """Make room for that many columns."""
-        if width > self.table.shape[1]:
-            grown = np.zeros((len(self.table), 1 << width.bit_length()))
-            grown[:, : self.table.shape[1]] = self.table
+        if width > len(self.table):
+            grown = np.zeros((1 << width.bit_length(), self.table.shape[1]))
+            grown[: len(self.table)] = self.table
             self.table = grown
+
+    def of(self, columns: Integers) -> Floats:
+        """Return an array of shape (classes, columns)."""
+        return np.ascontiguousarray(self.table.take(columns, axis=0).T)
 
     def add(self, columns: Integers, fields: Integers, classes: Integers, amounts: Floats) -> None:
         """Add each amount to its class and column. Negative amounts unlearn."""
-        touched = distinct(columns)
-        before = self.table.take(touched, axis=1)
-        np.add.at(self.table.reshape(-1), classes * self.table.shape[1] + columns, amounts)
+        touched = distinct(columns.astype(np.int32))
+        before = self.of(touched)
+        np.add.at(self.table.reshape(-1), columns * self.table.shape[1] + classes, amounts)
         cells = classes * self.field_totals.shape[1] + fields
         np.add.at(self.field_totals.reshape(-1), cells, amounts)
-        after = self.table.take(touched, axis=1)
-        self.vocabulary_size += int(after.any(axis=0).sum() - before.any(axis=0).sum())
+        after = self.of(touched)
+        self.vocabulary_size += _count_seen(after) - _count_seen(before)
         for spread, old, new in zip(self.spread, before, after, strict=False):
             spread.update(_tally(new))
             spread -= _tally(old)
+
+
+def _count_seen(counts: Floats) -> int:
+    return int(np.count_nonzero(counts.sum(axis=0) > 0))
 
 
 def _tally(counts: Floats) -> Counter[float]:

@@ -1,5 +1,6 @@
 """The table of commands, and how their faults reach the user."""
 
+import gc
 import io
 import os
 import sys
@@ -72,6 +73,8 @@ for command in COMMANDS:
 def main() -> None:
     # Our matrices are small: BLAS threads would only cost start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Mail makes many small objects and no cycles, so collecting them often is wasted time.
+    gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A subject need not fit the terminal's charset.
         sys.stdout.reconfigure(errors="replace")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers, Tokens
+from spamfilter.arrays import Floats, Integers, Tokens, spans
 from spamfilter.bayes import bernoulli, fielded, logistic, multinomial
 from spamfilter.bayes.counts import Counts, Evidence
 from spamfilter.engine import combiner
@@ -54,7 +54,7 @@ class Model:
         columns = self.vocabulary.find(vectors.tokens)
         if not self.is_trained:
             columns[:] = 0
-        counts = self.counts.table.take(columns, axis=1)
+        counts = self.counts.of(columns)
         if self.is_fielded:
             return self._score_fielded(counts, vectors.field_sizes())
         return self._score_textbook(Evidence(vectors.size, vectors.rows(), vectors.repeats, counts))
@@ -102,15 +102,15 @@ class Model:
         Negative weights with `messages=-1` take it out again, exactly.
         """
         self.counts.messages += messages * np.bincount(labels, minlength=2)
-        rows = vectors.rows()
-        counted = weights.astype(bool)[rows].nonzero()[0]
-        rows, tokens = rows[counted], vectors.tokens[counted]
+        sizes = (vectors.bounds[1:] - vectors.bounds[:-1]) * weights.astype(bool)
+        counted = spans(vectors.bounds[:-1], sizes)
+        tokens = vectors.tokens[counted]
         if not len(tokens):
             return tokens
-        amounts = weights.astype(np.float64)[rows]
+        amounts = weights.astype(np.float64).repeat(sizes)
         if self.classifier == "multinomial":
             amounts *= vectors.repeats[counted]
         columns = self.vocabulary.add(tokens)
         self.counts.reserve(self.vocabulary.width)
-        self.counts.add(columns, field_of(tokens), labels[rows], amounts)
+        self.counts.add(columns, field_of(tokens), labels.repeat(sizes), amounts)
         return tokens

@@ -91,12 +91,12 @@ class StoredModel:
         """Return the next revision's header, and the shards that have changed."""
         counts, tokens = self.model.counts, self.model.vocabulary.tokens
         shards = shard_of(tokens)
-        counted = counts.table[:, : len(tokens)].any(axis=0)
-        columns = (counted & self._changed[shards]).nonzero()[0]
+        columns = self._changed[shards].nonzero()[0]
+        columns = columns[counts.of(columns).sum(axis=0) > 0]
         columns = columns[(shards[columns] << 48 | tokens[columns].view(np.int64)).argsort()]
         records = np.empty(len(columns), _RECORD)
         records["low"], records["high"] = tokens[columns], tokens[columns] >> 32
-        records["ham"], records["spam"] = counts.table.take(columns, axis=1)
+        records["ham"], records["spam"] = counts.of(columns)
         data = records.tobytes()
         bounds = shards[columns].searchsorted(np.arange(SHARDS + 1)) * _RECORD.itemsize
         ranges = list(pairwise(bounds.tolist()))
@@ -146,11 +146,11 @@ class StoredModel:
         arrived[wanted] = arrived[list(shards)] = True
         if (arrived & self._loaded).any():
             # A token that was forgotten is simply missing from its new shard.
-            counts.table[:, arrived[shard_of(vocabulary.tokens)].nonzero()[0]] = 0
+            counts.table[arrived[shard_of(vocabulary.tokens)].nonzero()[0]] = 0
         records = np.frombuffer(b"".join(shards.values()), _RECORD)
         columns = vocabulary.add(records["high"].astype(np.uint64) << 32 | records["low"])
         counts.reserve(vocabulary.width)
-        counts.table[0][columns], counts.table[1][columns] = records["ham"], records["spam"]
+        counts.table[columns, 0], counts.table[columns, 1] = records["ham"], records["spam"]
         self._loaded |= arrived
 
     def _take_totals(self, header: Header) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spamfilter.arrays import Integers, Tokens, distinct
+from spamfilter.arrays import Integers, Tokens, first_of_each
 
 UNKNOWN = 0
 # A sparse table settles most look-ups in one probe.
@@ -45,8 +45,11 @@ class Vocabulary:
         columns = self.find(tokens)
         unknown = (columns == UNKNOWN).nonzero()[0]
         if len(unknown):
-            self._append(distinct(tokens[unknown]))
-            columns[unknown] = self.find(tokens[unknown])
+            order = tokens[unknown].argsort()
+            ordered = tokens[unknown[order]]
+            is_first = first_of_each(ordered)
+            columns[unknown[order]] = self.width - 1 + is_first.cumsum()
+            self._append(ordered[is_first])
         return columns
 
     def _append(self, tokens: Tokens) -> None:

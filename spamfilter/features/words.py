@@ -1,6 +1,7 @@
 """Lay a batch's text out in one buffer, and find its words with no Python object for a word."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from spamfilter.message.fields import Fields
 _LETTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_" + bytes(range(0x80, 0x100))
 _PUNCTUATION = b"!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~"
 _LAST_MARK = len(_PUNCTUATION)
-_OPENING_WORDS = 50
 
 
 def _alphabet(letters: bytes, marks: bytes = b"") -> bytes:
@@ -96,18 +96,15 @@ def split_words(batch: Sequence[Fields], stemming: str | None) -> Words:
 
 def _source_texts(batch: Sequence[Fields], stemming: str | None) -> list[list[bytes]]:
     """Return, for each of SOURCES, its folded text in each message."""
-    columns = {
-        name: [fields[place] for fields in batch] for place, name in enumerate(Fields._fields)
-    }
-    columns["body"] = [f"{fields.subject} {fields.body}" for fields in batch]
+    columns = dict(
+        zip(Fields._fields, zip(*batch, strict=True) if batch else repeat(()), strict=False)
+    )
+    columns["body"] = tuple([f"{fields.subject} {fields.body}" for fields in batch])
     texts = {}
     for name, limit, alphabet in SOURCES[:WORD_SOURCES]:
         prepare = stemmer(stemming) if stemming and alphabet is _PROSE else fold
         texts[name] = [prepare(text).encode()[:limit] if text else b"" for text in columns[name]]
     fragments, style = SOURCES[WORD_SOURCES:]
-    openings = [
-        b" ".join(body.split(None, _OPENING_WORDS)[:_OPENING_WORDS])[: fragments.max_bytes]
-        for body in texts["body"]
-    ]
+    openings = [text[: fragments.max_bytes] for text in texts["body"]]
     addresses = [text[: style.max_bytes] for text in texts["addresses"]]
     return [*texts.values(), openings, addresses]

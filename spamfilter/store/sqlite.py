@@ -154,7 +154,7 @@ class SqliteStore(Store):
             while True:
                 try:
                     self._has_model(database)
-                    database.execute("PRAGMA page_size = 8192")
+                    database.execute("PRAGMA page_size = 32768")
                     database.execute("PRAGMA journal_mode = WAL")
                     database.execute("PRAGMA journal_size_limit = 8388608")
                     database.execute("BEGIN IMMEDIATE")
