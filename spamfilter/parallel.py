@@ -1,15 +1,15 @@
 """Spread batches over worker processes, and give back their answers in order."""
 
+import fcntl
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, cycle, islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 from spamfilter.errors import SpamfilterError
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 Batch = TypeVar("Batch")
 Answer = TypeVar("Answer")
@@ -50,51 +50,78 @@ def ordered_map(
         return
     del first
     before_fork()
-    pipes: dict[int, Connection] = {}
+    pool: list[_Worker[Batch, Answer]] = []
     try:
-        for _ in range(workers):
-            _start_worker(work, pipes)
+        # One extra keeps every core busy while another waits its turn to answer.
+        for _ in range(workers + 1):
+            pool.append(_Worker(work, pool))
         # A worker holds one job at a time, so neither side can block the other while it writes.
-        busy: deque[Connection] = deque()
-        for pipe, job in zip(cycle(pipes.values()), jobs):
-            answers: list[Answer] = [_receive(busy.popleft())] if len(busy) == workers else []
-            pipe.send(job)
-            busy.append(pipe)
+        busy: deque[_Worker[Batch, Answer]] = deque()
+        for worker, job in zip(cycle(pool), jobs):
+            answers = [busy.popleft().receive()] if len(busy) == len(pool) else []
+            worker.send(job)
+            busy.append(worker)
             yield from answers
-        yield from map(_receive, busy)
+        yield from (worker.receive() for worker in busy)
     finally:
-        for process, pipe in pipes.items():
-            pipe.close()
-            os.waitpid(process, 0)
+        for worker in pool:
+            worker.hang_up()
+        for worker in pool:
+            os.waitpid(worker.process, 0)
 
 
-def _start_worker(work: Callable[[Batch], Answer], pipes: "dict[int, Connection]") -> None:
-    from multiprocessing.connection import Pipe
+class _Worker(Generic[Batch, Answer]):
+    def __init__(
+        self, work: Callable[[Batch], Answer], others: "list[_Worker[Batch, Answer]]"
+    ) -> None:
+        jobs, self._jobs = _pipe()
+        self._answers, answers = _pipe()
+        self.process = os.fork()
+        if self.process:
+            jobs.close()
+            answers.close()
+            return
+        try:
+            # With these closed, it sees the end of its pipe even if the parent is killed.
+            for worker in (self, *others):
+                worker.hang_up()
+            while True:
+                job = pickle.load(jobs)
+                try:
+                    _write(answers, work(job))
+                except Exception as error:
+                    _write(answers, error)
+        finally:
+            os._exit(0)
 
-    ours, theirs = Pipe()
-    if process := os.fork():
-        theirs.close()
-        pipes[process] = ours
-        return
-    try:
-        # With these closed, the worker sees the end of its pipe even if the parent is killed.
-        for pipe in (ours, *pipes.values()):
-            pipe.close()
-        while True:
-            job = theirs.recv()
-            try:
-                theirs.send(work(job))
-            except Exception as error:
-                theirs.send(error)
-    finally:
-        os._exit(0)
+    def send(self, job: Batch) -> None:
+        # If the worker is gone, `receive` will say so.
+        with suppress(BrokenPipeError):
+            _write(self._jobs, job)
+
+    def receive(self) -> Answer:
+        try:
+            answer: Answer = pickle.load(self._answers)
+        except (EOFError, pickle.UnpicklingError) as error:
+            raise SpamfilterError("A worker was killed, perhaps for lack of memory.") from error
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def hang_up(self) -> None:
+        self._answers.close()
+        with suppress(BrokenPipeError):
+            self._jobs.close()
 
 
-def _receive(pipe: "Connection") -> Answer:  # type: ignore[type-var]
-    try:
-        answer: Answer = pipe.recv()
-    except (EOFError, ConnectionError) as error:
-        raise SpamfilterError("A worker process was killed, perhaps for lack of memory.") from error
-    if isinstance(answer, Exception):
-        raise answer
-    return answer
+def _pipe() -> tuple[BinaryIO, BinaryIO]:
+    reader, writer = os.pipe()
+    # Where Linux allows it, a whole batch fits in the pipe and neither side waits for the other.
+    with suppress(AttributeError, OSError):
+        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, _BATCH_BYTES)
+    return open(reader, "rb"), open(writer, "wb")
+
+
+def _write(pipe: BinaryIO, value: object) -> None:
+    pipe.write(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()

@@ -41,7 +41,7 @@ def test_only_a_large_input_forks_and_workers_see_what_was_prepared():
     assert run(1) == {os.getpid(): 0}
     seen = run(50)
     assert os.getpid() not in seen
-    assert list(seen.values()) == [1, 1]
+    assert list(seen.values()) == [1, 1, 1]
     assert_gone(seen)
 
 

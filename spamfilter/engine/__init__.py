@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Self
 
 from spamfilter.arrays import Tokens
@@ -23,7 +24,7 @@ class SpamFilter:
     """Learns, forgets, classifies and explains raw messages. Use it from one thread at a time.
 
     `home` is the folder of the model, `user` picks that user's own model in it, and `workers`
-    above 1 forks that many processes for large inputs. A `config` stands in for `config.toml` and
+    above 1 spreads large inputs over that many cores. A `config` stands in for `config.toml` and
     SPAMFILTER_STORE. Nothing is created until it learns.
     """
 
@@ -67,14 +68,14 @@ class SpamFilter:
         training.retrain(self._store, classifier)
 
     def classify(self, raw: bytes) -> Result:
-        return self._classify_batch([raw])[0]
+        return Result(*self._classify_batch([raw])[0])
 
     def classify_many(self, messages: Iterable[bytes]) -> Iterator[Result]:
         """Stream results in order, reading a few batches ahead."""
         jobs = batches(_many(messages))
         try:
-            for results in ordered_map(self._classify_batch, jobs, self._workers, self._freeze):
-                yield from results
+            for rows in ordered_map(self._classify_batch, jobs, self._workers, self._freeze):
+                yield from starmap(Result, rows)
         finally:
             self._frozen = False
 
@@ -118,7 +119,7 @@ class SpamFilter:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _classify_batch(self, messages: list[bytes]) -> list[Result]:
+    def _classify_batch(self, messages: list[bytes]) -> list[verdicts.Row]:
         fields, vectors = self._read(messages)
         return verdicts.judge(self._stored.model, fields, vectors, self.config)
 

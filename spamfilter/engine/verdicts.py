@@ -14,7 +14,10 @@ from spamfilter.engine.reading import UNREADABLE
 from spamfilter.features.tokens import FIELD_NAMES, spell_tokens
 from spamfilter.features.vectors import Vectors, field_of
 from spamfilter.message.fields import Fields
-from spamfilter.results import VERDICTS, Clue, Explanation, Result
+from spamfilter.results import VERDICTS, Clue, Explanation, Result, Verdict
+
+Row = tuple[Verdict, float, float, str, str | None]
+"""A Result as a plain tuple, which passes between processes several times faster."""
 
 _MISSING = {
     (False, False): "untrained",
@@ -30,7 +33,7 @@ def decide(scores: Floats, ham_cutoff: float | Floats, spam_cutoff: float | Floa
     return (probabilities >= ham_cutoff).astype(np.int64) + (probabilities > spam_cutoff)
 
 
-def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Config) -> list[Result]:
+def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Config) -> list[Row]:
     ham, spam = model.counts.messages.tolist()
     reason = _MISSING.get((bool(ham), bool(spam)))
     scores = model.score(vectors).scores
@@ -39,7 +42,7 @@ def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Confi
     return [
         Result.unscored("unreadable")
         if fields is UNREADABLE
-        else Result(VERDICTS[verdict], probability, score, fields.subject, reason)
+        else (VERDICTS[verdict], probability, score, fields.subject, reason)
         for fields, verdict, probability, score in rows
     ]
 
@@ -47,7 +50,7 @@ def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Confi
 def explain(
     model: Model, fields: Fields, vectors: Vectors, stemming: str | None, config: Config
 ) -> Explanation:
-    (result,) = judge(model, [fields], vectors, config)
+    result = Result(*judge(model, [fields], vectors, config)[0])
     if result.reason:
         return Explanation(result, result.score, {}, [])
     spellings = spell_tokens(fields, stemming)

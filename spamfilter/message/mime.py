@@ -51,7 +51,8 @@ def walk(names: list[bytes], values: list[bytes], body: bytes) -> list[Part]:
     waiting: list[tuple[bytes, int, str]] = []
     depth, default_type = 0, "text/plain"
     while True:
-        headers = dict(zip(map(bytes.lower, reversed(names)), reversed(values), strict=True))
+        # Reversed, so that the first of a repeated header wins.
+        headers = dict(zip(map(bytes.lower, names[::-1]), values[::-1], strict=True))
         content = _read_content(
             headers.get(b"content-type", b"")[:2000],
             headers.get(b"content-transfer-encoding", b"")[:100],
