@@ -1,6 +1,5 @@
 """Fixtures that every test shares. Plain helpers are in `tests/support`."""
 
-
 import pytest
 from hypothesis import settings
 

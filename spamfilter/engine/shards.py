@@ -15,6 +15,7 @@ from spamfilter.status import ENOUGH_MESSAGES
 from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
 
 _RECORD = np.dtype([("low", "<u4"), ("high", "u1"), ("ham", "<u4"), ("spam", "<u4")])
+_SHARDS_AT_ONCE = 1024
 
 
 def shard_of(tokens: Tokens) -> Integers:
@@ -147,10 +148,18 @@ class StoredModel:
         if (arrived & self._loaded).any():
             # A token that was forgotten is simply missing from its new shard.
             counts.table[arrived[shard_of(vocabulary.tokens)].nonzero()[0]] = 0
-        records = np.frombuffer(b"".join(shards.values()), _RECORD)
-        columns = vocabulary.add(records["high"].astype(np.uint64) << 32 | records["low"])
-        counts.reserve(vocabulary.width)
-        counts.table[columns, 0], counts.table[columns, 1] = records["ham"], records["spam"]
+        waiting = list(shards.values())
+        shards.clear()
+        width = sum(map(len, waiting)) // _RECORD.itemsize + 1
+        vocabulary.reserve(width)
+        counts.reserve(width)
+        while waiting:
+            # A part at a time, so that a large model is not in memory several times over.
+            records = np.frombuffer(b"".join(waiting[-_SHARDS_AT_ONCE:]), _RECORD)
+            del waiting[-_SHARDS_AT_ONCE:]
+            columns = vocabulary.add(records["high"].astype(np.uint64) << 32 | records["low"])
+            counts.reserve(vocabulary.width)
+            counts.table[columns, 0], counts.table[columns, 1] = records["ham"], records["spam"]
         self._loaded |= arrived
 
     def _take_totals(self, header: Header) -> None:

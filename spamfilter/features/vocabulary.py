@@ -52,17 +52,25 @@ class Vocabulary:
             self._append(ordered[is_first])
         return columns
 
-    def _append(self, tokens: Tokens) -> None:
-        start, width = self.width, self.width + len(tokens)
+    def reserve(self, width: int) -> None:
+        """Make room for that many columns."""
         if width > len(self._tokens):
             grown = np.empty(1 << width.bit_length(), np.uint64)
-            grown[:start] = self.tokens
+            grown[: self.width] = self.tokens
             self._tokens, self._slots = grown, np.zeros(len(grown) * _SLOTS_PER_TOKEN, np.int32)
-            start = 1
-        self._tokens[self.width : width] = tokens
-        self.width = width
-        columns = np.arange(start, width, dtype=np.int32)
-        slots = self._first_slots(self._tokens[start:width])
+            self._place(1)
+
+    def _append(self, tokens: Tokens) -> None:
+        start = self.width
+        self.reserve(start + len(tokens))
+        self.width += len(tokens)
+        self._tokens[start : self.width] = tokens
+        self._place(start)
+
+    def _place(self, start: int) -> None:
+        """Find a slot for each column from `start` on."""
+        columns = np.arange(start, self.width, dtype=np.int32)
+        slots = self._first_slots(self.tokens[start:])
         while len(columns):
             # Of several that claim one free slot the last wins, and the rest move on.
             owners = self._slots.take(slots)

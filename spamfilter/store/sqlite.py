@@ -3,8 +3,9 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 
 from spamfilter.errors import StoreError, StoreUnavailableError
@@ -56,15 +57,14 @@ class SqliteStore(Store):
             if row is None:
                 raise self.damaged("it has no header")
             header = self.load_header(row[0])
-            rows: list[tuple[int, bytes]] = []
+            rows: list[Iterable[tuple[int, bytes]]] = []
             if shards:
-                rows += database.execute(
-                    "SELECT id, data FROM shards WHERE id IN (SELECT value FROM json_each(?))",
-                    [json.dumps(list(shards))],
-                )
+                query = "SELECT id, data FROM shards WHERE id IN (SELECT value FROM json_each(?))"
+                rows.append(database.execute(query, [json.dumps(list(shards))]))
             if since is not None and since < header.revision:
-                rows += database.execute("SELECT id, data FROM shards WHERE revision > ?", [since])
-            return Snapshot(header, {shard: self.verify(data) for shard, data in rows})
+                query = "SELECT id, data FROM shards WHERE revision > ?"
+                rows.append(database.execute(query, [since]))
+            return Snapshot(header, {shard: self.verify(data) for shard, data in chain(*rows)})
 
     def labels(self, identities: Sequence[bytes]) -> list[int | None]:
         return [row[0] if row else None for row in self._select("label", identities)]
