@@ -75,7 +75,7 @@ class Stream(Files):
             open(0 if is_stdin else self.path, "rb", closefd=not is_stdin) as file,
         ):
             opened = forms.read_head(file)
-            forms.check_is_mail(opened.head)
+            forms.check_is_mail(opened.head, self.path)
             yield from self.mail_in_opened(opened, self.path)
 
 

@@ -29,13 +29,16 @@ _FOREIGN = {
 # What editors and exports put above the mail: a byte-order mark and blank lines.
 _PADDING = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?>(?:[ \t]*+\r?\n)+)(?=From |%s|\Z))?" % HEADER_NAME)
 _EMLX_COUNT = re.compile(rb"(\d{1,10}) *+\r?\n(?=From |%s)" % HEADER_NAME)
+_EMLX_PLIST = re.compile(rb"<\?xml|<plist")
 _MAIL_HEADER = re.compile(
     rb"(?:[^\r\n][^\n]*+\n)*?(?:From|To|Cc|Subject|Date|Received|Return-Path|Delivered-To|Sender"
     rb"|Reply-To|Message-ID|MIME-Version|DKIM-Signature|(?:Content|ARC|X)-[-\w]++)[ \t]*+:",
     re.IGNORECASE,
 )
 # Prose can start with "From " too.
-_MBOX_START = re.compile(rb"From (?![ \t]*+:)(?:[^\n]*?\d:\d\d:\d\d|[^\n]*+\n%s)" % HEADER_NAME)
+_MBOX_START = re.compile(
+    rb"From (?![ \t]*+:)(?:[^\n]*?\d:\d\d(?::\d\d| \d{4})|[^\n]*+\n%s)" % HEADER_NAME
+)
 _MESSAGE_NAME = re.compile(r"(?:\.emlx?|:2,[A-Za-z]*)\Z", re.IGNORECASE)
 
 
@@ -92,7 +95,7 @@ def is_mbox(head: bytes, path: str) -> bool:
     return top == len(head) or bool(_MBOX_START.match(head, top) and not is_message_name(path))
 
 
-def check_is_mail(head: bytes) -> None:
+def check_is_mail(head: bytes, path: str) -> None:
     for magic, cause in _FOREIGN.items():
         if head.startswith(magic):
             raise MailboxError(cause)
@@ -100,8 +103,9 @@ def check_is_mail(head: bytes) -> None:
         raise MailboxError("it is a tar archive. Unpack it first")
     if head.count(b"\r") > 2 and b"\n" not in head:
         raise MailboxError("its lines end in a bare CR. Save it again with LF or CRLF line ends")
-    top = padding(head)
-    if top < len(head) and not (_MBOX_START.match(head, top) or _MAIL_HEADER.match(head, top)):
+    if not (
+        is_message_name(path) or is_mbox(head, path) or _MAIL_HEADER.match(head, padding(head))
+    ):
         raise MailboxError("it is not mail: it starts with neither mail headers nor a From line")
 
 
@@ -111,7 +115,7 @@ def is_plain_mbox(path: str) -> bool:
         # A first delivery may be under way, with only a byte of it written.
         with between_writes(file.fileno(), path):
             opened = read_head(file)
-        check_is_mail(opened.head)
+        check_is_mail(opened.head, path)
         return is_mbox(opened.head, path) and not opened.compressed
 
 
@@ -127,6 +131,8 @@ def read_message(opened: Opened) -> tuple[bytes, bytes]:
         raw = b"".join(blocks)
     raw = raw[padding(raw) :]
     if count := _EMLX_COUNT.match(raw):
-        raw = raw[count.end() : count.end() + int(count[1])]
+        # The count alone would cut a message whose line ends were changed to CRLF.
+        plist = _EMLX_PLIST.search(raw, count.end() + int(count[1]))
+        raw = raw[count.end() : plist.start() if plist else None]
     line = FROM_LINE.match(raw)
     return (line[0], raw[line.end() :]) if line else (b"", raw)

@@ -19,7 +19,7 @@ _SEEN = re.compile(
 )
 _STATE = re.compile(
     rb"\n(?:Status|Content-Length|Lines|X-(?:Status|Keywords|UID|IMAPbase|Mozilla-\w+)):"
-    rb"[^\n]*+(?:\n[ \t][^\n]*+)*+",
+    rb"[^\n]*+(?:\n[ \t][^\n]*+)*",
     re.IGNORECASE,
 )
 _FOLDER_DATA = re.compile(rb"^Subject: DON'T DELETE THIS MESSAGE -- FOLDER INTERNAL DATA", re.M)

@@ -9,9 +9,10 @@ from functools import lru_cache
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
 from spamfilter.mailboxes.marks import is_seen
+from spamfilter.message.decoding import decode_header
 
 # Stops at the end of the headers.
-_LABELS = re.compile(rb"\n(?:\r?\n|X-Gmail-Labels:([^\n]*+(?:\n[ \t][^\n]*+)*+))")
+_LABELS = re.compile(rb"\n(?:\r?\n|X-Gmail-Labels:([^\n]*+(?:\n[ \t][^\n]*+)*))")
 _MAX_LABEL_BYTES = 16 << 10
 # Gmail names these two in the account's language. For any other, the user writes `#-NAME`.
 _SPAM_AND_TRASH = (
@@ -69,15 +70,11 @@ def _labels_of(raw: bytes) -> frozenset[str]:
 
 @lru_cache(maxsize=1024)
 def _decode(value: bytes) -> frozenset[str]:
-    from email.headerregistry import HeaderRegistry
-
-    unfolded = " ".join(value.decode(errors="replace").split())
-    return _parse(HeaderRegistry()("X-Gmail-Labels", unfolded))
+    return _parse(decode_header(value, ""))
 
 
 def _parse(labels: str) -> frozenset[str]:
     """Split a comma list, in which a name that holds a comma is quoted."""
     line = " ".join(unicodedata.normalize("NFC", labels).casefold().split())
-    return frozenset(name.strip() for name in next(csv.reader([line], skipinitialspace=True))) - {
-        ""
-    }
+    names = next(csv.reader([line], skipinitialspace=True))
+    return frozenset(filter(None, map(str.strip, names)))

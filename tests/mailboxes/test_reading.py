@@ -68,6 +68,17 @@ def test_a_message_file_is_never_split(tmp_path, top):
     assert read(saved(tmp_path, top + ENCLOSING, "saved.eml")) == [ENCLOSING]
 
 
+@pytest.mark.parametrize("raw", [b"no headers\n", b"\n\nbody only\n", b"\0" + b"Subject: x\n"])
+def test_a_file_named_as_a_message_is_one_however_it_starts(tmp_path, raw):
+    assert read(saved(tmp_path, raw, "odd.eml")) == read(tmp_path) == [raw]
+
+
+def test_a_byte_count_that_falls_short_cuts_nothing(tmp_path):
+    crlf = emlx(MAIL[0]).replace(b"\n", b"\r\n")
+    assert read(saved(tmp_path, crlf, "1.emlx")) == [MAIL[0].replace(b"\n", b"\r\n")]
+    assert read(saved(tmp_path, b"12\n" + MAIL[0])) == [MAIL[0]]
+
+
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
@@ -159,6 +170,12 @@ TAKEOUT = [
 def test_takeout_by_label(tmp_path, labels, as_ham, expected):
     path = saved(tmp_path, as_mbox(TAKEOUT), "all #1.mbox")
     assert read(f"{path}{labels}", as_ham=as_ham) == [TAKEOUT[index] for index in expected]
+
+
+@pytest.mark.parametrize("word", [b"=?utf-7?q?+2AA-?=", b"=?x?b?!?=", b"=?utf-8?q?=ff=00=0d?="])
+def test_a_damaged_label_hides_no_other(tmp_path, word):
+    raw = b"X-Gmail-Labels: %s,Inbox\n%s" % (word, MAIL[0])
+    assert read(f"{saved(tmp_path, as_mbox([raw]))}#Inbox") == [raw]
 
 
 def test_takeout_says_what_it_left_out_and_which_labels_exist(tmp_path):
