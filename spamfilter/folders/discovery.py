@@ -10,8 +10,10 @@ from typing import Literal, NamedTuple
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.folders.roles import Role, local_levels, role_of
+from spamfilter.mailboxes.forms import is_message_name
 from spamfilter.mailboxes.imap import ImapMailbox
 from spamfilter.mailboxes.imap_address import IMAP_SCHEMES
+from spamfilter.mailboxes.maildir import is_maildir
 from spamfilter.results import Label
 
 Kind = Literal["imap", "maildir", "mbox", "other"]
@@ -28,9 +30,6 @@ THUNDERBIRD_HOMES = (
 MAX_DEPTH = 12
 
 _MBOX_START = re.compile(rb"(\xef\xbb\xbf)?\s*From ")
-_LOOSE_MESSAGE = re.compile(r"[0-9]+|.*\.emlx?", re.IGNORECASE)
-
-
 _LABELS: dict[Role, Label] = {"inbox": "ham", "filed": "ham", "junk": "spam"}
 
 
@@ -101,7 +100,7 @@ def _local_role(path: Path, root: Path) -> Role:
         return role_of(local_levels(str(path.relative_to(root))))
     role = role_of(local_levels(root.name))
     # A Maildir's own mail is its inbox, whatever it is called, unless it is a Maildir++ subfolder.
-    is_top = (root / "cur").is_dir() and not (root.parent / "cur").is_dir()
+    is_top = is_maildir(root) and not is_maildir(root.parent)
     return "inbox" if role == "filed" and is_top else role
 
 
@@ -118,7 +117,7 @@ def _walk(path: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
     if (path / "prefs.js").exists():
         # A Thunderbird profile: the rest of it is caches and settings.
         children = [path / "Mail", path / "ImapMail"]
-    elif (path / "cur").is_dir():
+    elif is_maildir(path):
         yield path, "other" if has_index else "maildir"
         children = [
             child
@@ -127,7 +126,7 @@ def _walk(path: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
         ]
     else:
         children = list(path.iterdir())
-        if any(_LOOSE_MESSAGE.fullmatch(child.name) and _is_message(child) for child in children):
+        if any(map(_is_message, children)):
             yield path, "other"
             children = [child for child in children if child.is_dir()]
     for child in children:
@@ -136,7 +135,12 @@ def _walk(path: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
 
 
 def _is_message(path: Path) -> bool:
-    return path.is_file() and not _is_mbox(path, has_index=False)
+    if not path.is_file():
+        return False
+    if not path.name.isdigit():
+        return is_message_name(path.name)
+    # MH numbers its messages, which may keep their From line; an mbox may be named for its year.
+    return path.with_name(".mh_sequences").exists() or not _is_mbox(path, has_index=False)
 
 
 def _is_mbox(path: Path, has_index: bool) -> bool:

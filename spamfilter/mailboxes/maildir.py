@@ -10,7 +10,7 @@ from typing import TypeVar
 from spamfilter.mailboxes import forms
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
 from spamfilter.mailboxes.durable import sync_folder, write_whole, writing
-from spamfilter.mailboxes.files import is_mail_entry
+from spamfilter.mailboxes.files import is_litter, is_mail_entry
 
 Outcome = TypeVar("Outcome")
 
@@ -18,8 +18,15 @@ Outcome = TypeVar("Outcome")
 _PLACES = ("new", "cur")
 
 
-def is_maildir(path: str) -> bool:
-    return any(os.path.isdir(os.path.join(path, place)) for place in _PLACES)
+def is_maildir(path: str | os.PathLike[str]) -> bool:
+    """Archives drop empty folders, but a lone `new` among other mail is just a folder so named."""
+    cur, new, tmp = (os.path.isdir(os.path.join(path, place)) for place in ("cur", "new", "tmp"))
+    if cur or tmp or not new:
+        return cur or new
+    return all(
+        name in ("new", "subscriptions") or name.startswith("maildir") or is_litter(name)
+        for name in os.listdir(path)
+    )
 
 
 class Maildir(Mailbox):

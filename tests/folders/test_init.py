@@ -95,6 +95,20 @@ def test_finds_thunderbird_and_never_offers_to_rewrite_its_files(user):
     assert b"--move-spam-to" not in said
 
 
+def test_finds_a_maildir_that_has_lost_its_empty_folders(user):
+    for name, label in [("Maildir", "ham"), ("Maildir/.Junk", "spam")]:
+        (user / name / "new").mkdir(parents=True)
+        deliver(user / name, make_mail(label, 1))
+    assert proposal(user) == {"Maildir": "ham", "Maildir/.Junk": "spam"}
+
+
+def test_messages_with_a_from_line_are_not_folders_and_new_is_just_a_name(user):
+    for name in ("inbox/1", "inbox/2", "spam/a.eml", "new/b.eml"):
+        write_mbox(user / "Mail" / name)
+    (user / "Mail/inbox/.mh_sequences").touch()
+    assert proposal(user) == {"Mail/inbox": "ham", "Mail/spam": "spam", "Mail/new": "ham"}
+
+
 def test_the_users_labels_prevail(user, maildir):
     odd = make_maildir(maildir / ".Rubbish")
     assert proposal(user, [maildir], {str(odd): "spam"}) == {
