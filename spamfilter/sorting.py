@@ -10,7 +10,7 @@ from spamfilter.engine import SpamFilter
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mail, Mailbox
 from spamfilter.mailboxes.durable import private, sync_folder, writing
-from spamfilter.mailboxes.framing import BLOCK_BYTES, frame
+from spamfilter.mailboxes.framing import BLOCK_BYTES, frame, may_hide_mail
 from spamfilter.message.stamp import stamp
 from spamfilter.results import VERDICTS, Result, Verdict
 
@@ -25,6 +25,13 @@ def with_results(spam_filter: SpamFilter, mails: Iterable[Mail]) -> Iterator[tup
             yield mail.raw
 
     return ((waiting.popleft(), result) for result in spam_filter.classify_many(messages()))
+
+
+def for_filing(spam_filter: SpamFilter, mails: Iterable[Mail]) -> Iterator[tuple[Mail, Result]]:
+    """Give the results to file by: spam that might take other mail along is only unsure."""
+    for mail, result in with_results(spam_filter, mails):
+        is_risky = result.verdict == "spam" and mail.separator and may_hide_mail(mail.raw)
+        yield mail, result._replace(verdict="unsure") if is_risky else result
 
 
 def check_output(folder: str, source: Mailbox) -> None:

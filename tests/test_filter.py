@@ -153,6 +153,30 @@ def test_spam_is_moved_once(trained, tmp_path, slash):
     assert read(junk) == SPAM[1:]
 
 
+@pytest.mark.parametrize("hidden_by", ["length", "odd separator"])
+def test_spam_never_takes_the_next_message_along(trained, inbox, tmp_path, hidden_by):
+    headers, body = SPAM[0].split(b"\n\n", 1)
+    good = b"Subject: hi\n\nSee you\n"
+    if hidden_by == "length":
+        body += b"\n" + as_mbox([good])[:-1]
+        headers += b"\nContent-Length: %d" % len(body)
+    else:
+        body += b"\nFrom \n folded\n" + good
+    merged = as_mbox([headers]) + body + b"\n"
+    inbox.write_bytes(merged + as_mbox(SPAM[1:]))
+    assert spamfilter("classify", "--json", inbox).stdout.count(b'"verdict": "spam"') == 3
+    spamfilter("filter", inbox, "--out", tmp_path / "out")
+    assert unstamped(read(tmp_path / "out/spam.mbox")) == SPAM[1:]
+    spamfilter("filter", inbox, "--move-spam-to", tmp_path / "junk")
+    assert (inbox.read_bytes(), read(tmp_path / "junk")) == (merged, SPAM[1:])
+
+
+def test_a_missing_folder_in_a_maildir_is_made_a_maildir(trained, inbox, tmp_path):
+    add(f"{tmp_path}/Maildir/", [])
+    spamfilter("filter", inbox, "--move-spam-to", tmp_path / "Maildir/.Junk")
+    assert len(os.listdir(tmp_path / "Maildir/.Junk/new")) == len(SPAM)
+
+
 def test_mail_called_ham_stays_whatever_its_score(trained, home):
     results = [(Mail(raw, "", str(key)), Result("spam", 1.0, 50.0)) for key, raw in enumerate(SPAM)]
     with SpamFilter() as spam_filter, Judged(str(home)) as judged:

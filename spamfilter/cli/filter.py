@@ -70,10 +70,10 @@ def filter(
 
 def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
     from spamfilter.results import VERDICTS
-    from spamfilter.sorting import check_output, output_path, with_results, write_sorted
+    from spamfilter.sorting import check_output, for_filing, output_path, write_sorted
 
     check_output(folder, source)
-    results = with_results(spam_filter, source.read())
+    results = for_filing(spam_filter, source.read())
     counts = write_sorted(with_progress(results, "Sorting"), folder)
     for verdict in VERDICTS:
         print(f"{counts[verdict]:>7,} {verdict:<6}  {printable(output_path(folder, verdict))}")
@@ -83,7 +83,7 @@ def _move(spam_filter: "SpamFilter", source: "Mailbox", path: str, dry_run: bool
     from spamfilter.judged import Judged
     from spamfilter.mailboxes import open_destination
     from spamfilter.moving import check_movable, mail_to_judge, move_spam, plan_move
-    from spamfilter.sorting import with_results
+    from spamfilter.sorting import for_filing
 
     with open_destination(path, spam_filter.config, source) as destination:
         check_movable(source, destination)
@@ -92,7 +92,7 @@ def _move(spam_filter: "SpamFilter", source: "Mailbox", path: str, dry_run: bool
                 source.recover()
                 destination.recover()
             mail, known_ham = mail_to_judge(source, spam_filter, judged)
-            results = with_results(spam_filter, mail)
+            results = for_filing(spam_filter, mail)
             plan = plan_move(with_progress(results, "Scoring"), spam_filter, judged)
             if not dry_run:
                 move_spam(plan, source, destination, judged)

@@ -42,15 +42,14 @@ def open_destination(path: str, config: Config, source: Mailbox) -> Mailbox:
     if path == "-" or path.startswith(IMAP_SCHEMES):
         return open_mailbox(path, config)
     if os.path.exists(local):
-        is_empty_folder = os.path.isdir(local) and set(os.listdir(local)) <= {
-            "tmp",
-            "maildirfolder",
-        }
-        return Maildir(local) if is_empty_folder else open_mailbox(path, config)
+        # A crash while a Maildir is being created leaves no more than these.
+        is_empty = os.path.isdir(local) and set(os.listdir(local)) <= {"tmp", "maildirfolder"}
+        return Maildir(local) if is_empty else open_mailbox(path, config)
     parent = os.path.dirname(os.path.abspath(local))
     if not os.path.isdir(parent):
         raise MailboxError(f"Cannot create {path}: there is no folder {parent}.")
-    if local.endswith("/") or (isinstance(source, Maildir) and not local.endswith(".mbox")):
+    near_maildir = isinstance(source, Maildir) or is_maildir(parent)
+    if local.endswith("/") or (near_maildir and not local.endswith(".mbox")):
         return Maildir(local)
     return Mbox(local)
 

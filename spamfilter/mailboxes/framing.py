@@ -79,6 +79,19 @@ def is_classic(line: bytes) -> bool:
     return bool(_CLASSIC.match(line, 0, LOOKAHEAD))
 
 
+def may_hide_mail(raw: bytes) -> bool:
+    """Has a message from an mbox a line that could be the separator of another?
+
+    A sender can choose a Content-Length that takes in the mail delivered after it, and nothing
+    tells that from a message which quotes an mbox.
+    """
+    return any(
+        form.match(raw, line.start() + 1, line.start() + LOOKAHEAD)
+        for line in re.finditer(rb"\nFrom ", raw)
+        for form in (_CLASSIC, _UNUSUAL)
+    )
+
+
 def too_large(what: str) -> MailboxError:
     return MailboxError(f"{what} is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB a message")
 
