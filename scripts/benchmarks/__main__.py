@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support.corpora import SOURCE, find_set
 
 SETS = ("spamassassin", "enron1", "enron2", "enron3", "recent-spam")
-NAMES = "bulk scale commands delivery accuracy sync imap site users soak faults live_mbox"
+NAMES = "bulk scale commands delivery accuracy ideas sync imap site users soak faults live_mbox"
 
 names = sys.argv[1:] or ["bulk"]
 if not set(names) <= set(NAMES.split()):
