@@ -129,6 +129,26 @@ def test_50_megabytes_in_256(trained, head):
     assert hash(out) == hash(scored(trained, raw)), out[:100]
 
 
+@pytest.mark.parametrize(
+    ("head", "line", "is_kept"),
+    [
+        (b"", b" a\n", True),
+        (b"X-Spam-Flag: YES\n", b" a\n", False),
+        (b"", b"X-Spam-Flag:\n", False),
+    ],
+    ids=["indented", "one-long-stamp", "many-stamps"],
+)
+def test_millions_of_header_lines_in_256_megabytes(home, head, line, is_kept):
+    lines = head + line * 3_000_000
+    out = run_hook(lines + SPAM, "--home", home, preexec_fn=limit_address_space(256))
+    assert hash(out) == hash(lines * is_kept + unscored("untrained")), out[:100]
+
+
+def test_a_lone_indented_line_stays_out_of_the_stamp(home):
+    once = run_hook(b" all there is", "--home", home)
+    assert once == run_hook(once, "--home", home) == b" all there is\n" + unscored("untrained", b"")
+
+
 @pytest.mark.parametrize("redirection", [">&-", ">/dev/full", "<&-", "0>/dev/null"])
 def test_a_failed_read_or_write_exits_75(home, redirection):
     command = ["sh", "-c", f'exec "$0" {redirection}', HOOK]

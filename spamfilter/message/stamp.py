@@ -10,15 +10,14 @@ if TYPE_CHECKING:
 VERDICT_HEADER = "X-Spamfilter"
 FLAG_HEADER = "X-Spam-Flag"
 
-# The stamp goes below an mbox separator. It also goes below any indented lines that open a broken
-# message, which would otherwise become part of it. `From :` is a header, not a separator.
-_PREAMBLE = re.compile(rb"(?:From (?![ \t]*:)[^\n]*\n)?(?:[ \t][^\n]*+\n)*")
+# No pattern here repeats a group: `re` takes memory for each turn, and a sender picks how many.
+# `From :` is a header, not an mbox separator.
+_SEPARATOR = re.compile(rb"From (?![ \t]*:)[^\n]*\n")
+_INDENTS = (b" ", b"\t")
+_END_OF_FOLDS = re.compile(rb"\n(?![ \t])")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-# From the line break above a header to the one below it. Starting with a literal makes it fast.
-_OLD_STAMP = re.compile(
-    rb"\n(?i:%s|%s)[ \t]*:[^\n]*+(?:\n[ \t][^\n]*+)*(\Z)?"
-    % (VERDICT_HEADER.encode(), FLAG_HEADER.encode())
-)
+# Starting with a literal, the line break above the header, makes it fast.
+_OLD_STAMP = re.compile(rb"\n(?i:%s|%s)[ \t]*:" % (VERDICT_HEADER.encode(), FLAG_HEADER.encode()))
 
 
 def stamp_headers(result: "Result") -> list[tuple[str, str]]:
@@ -44,20 +43,31 @@ def stamp(raw: bytes, result: "Result") -> bytes:
 def splice(raw: bytes, lines: bytes) -> list[bytes | memoryview]:
     """Return the stamped message in pieces, so that a large body need not be copied."""
     start, end, newline = header_span(raw)
-    view = memoryview(raw)
-    headers = _OLD_STAMP.sub(_gap, b"\n" + view[start:end])[1:]
-    return [view[:start], lines.replace(b"\n", newline), headers, view[end:]]
+    view, lines = memoryview(raw), lines.replace(b"\n", newline)
+    if raw.startswith(_INDENTS, start):
+        # Only indented lines, the last unended. Above them, the stamp would swallow them.
+        return [view, newline, lines]
+    return [view[:start], lines, _without_stamps(view[start:end]), view[end:]]
 
 
-def _gap(old_stamp: re.Match[bytes]) -> bytes:
-    """Give the line above its line break back, if the stamp had none of its own to leave."""
-    return b"" if old_stamp[1] is None else b"\n"
+def _without_stamps(headers: memoryview) -> memoryview:
+    text = b"\n" + headers
+    kept, at = bytearray(), 0
+    # Offsets in `text` are one more than in `headers`, so a line break's is that of the next line.
+    for old_stamp in _OLD_STAMP.finditer(text):
+        kept += headers[at : old_stamp.start()]
+        last_break = _END_OF_FOLDS.search(text, old_stamp.end())
+        at = last_break.start() if last_break else len(headers)
+    kept += headers[at:]
+    return memoryview(kept)
 
 
 def header_span(raw: bytes) -> tuple[int, int, bytes]:
     """Return where the stamp goes, where the header lines end, and the message's line ending."""
-    preamble = _PREAMBLE.match(raw)
-    start = preamble.end() if preamble else 0
+    start = separator.end() if (separator := _SEPARATOR.match(raw)) else 0
+    # Indented lines that open a broken message would become part of a stamp above them.
+    if raw.startswith(_INDENTS, start) and (last_break := _END_OF_FOLDS.search(raw, start)):
+        start = last_break.end()
     line_end = raw.find(b"\n", start)
     if line_end < 0:
         line_end = start - 1

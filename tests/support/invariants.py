@@ -35,10 +35,10 @@ def _without_stamps(raw):
 
 
 def check_stamp(raw):
-    # A stamp above a lone indented line that never ends cannot help but absorb it.
-    if re.fullmatch(rb"(?:From [^\n]*\n)?(?:[ \t][^\n]*\n)*[ \t][^\n]*", raw):
-        return
     stamped = stamp(raw, SPAM)
+    # The stamp goes below opening indented lines, so it must end the last if nothing else does.
+    if re.fullmatch(rb"(?:From (?![ \t]*:)[^\n]*\n)?(?:[ \t][^\n]*\n)*[ \t][^\n]*", raw):
+        raw += b"\r\n" if stamped.endswith(b"\r\n") else b"\n"
     assert _without_stamps(stamped) == (_without_stamps(raw)[0], 2)
     assert stamp(stamped, SPAM).replace(b"\r", b"") == stamped.replace(b"\r", b"")
     assert _without_stamps(stamp(stamped, HAM)) == (_without_stamps(raw)[0], 1)
@@ -97,7 +97,12 @@ def check_spamd(data):
     request = parse_spamd([data])
     assert request == parse_spamd(_bytewise(data))
     if isinstance(request, spamd.Request) and request.verb in spamd.SCORING_VERBS:
-        head, _, body = b"".join(spamd.verdict_reply(request, SPAM, 0.99)).partition(b"\r\n\r\n")
+        try:
+            reply = b"".join(spamd.verdict_reply(request, SPAM, 0.99))
+        except RefusedError:
+            assert (request.verb, b"\0" in request.message) == ("HEADERS", True)
+            return
+        head, _, body = reply.partition(b"\r\n\r\n")
         if length := re.search(rb"Content-length: (\d+)", head):
             assert int(length[1]) == len(body)
 
