@@ -10,7 +10,7 @@ import zlib
 from typing import NamedTuple
 
 from spamfilter.hook import DAEMON_OK
-from spamfilter.message.stamp import header_span, splice, stamp_headers, stamp_lines
+from spamfilter.message.stamp import splice, stamp_headers, stamp_lines
 from spamfilter.results import LABELS, Label, Result
 from spamfilter.server.limits import MessageBuffer, RefusedError, check_size
 
@@ -26,6 +26,7 @@ PONG = b"SPAMD/1.5 0 PONG\r\n"
 
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/([0-9]{1,3})\.([0-9]{1,3})")
 _LENGTH = re.compile(r"[0-9]{1,18}")
+_SPAMC_BLANK_LINE = re.compile(rb"\r\n\r\n|\n\n")
 
 Reply = list[bytes | memoryview]
 
@@ -173,10 +174,7 @@ def _body(request: Request, result: Result) -> Reply:
         case "PROCESS":
             return splice(request.message, stamp_lines(result))
         case "HEADERS":
-            # spamc puts back whatever follows the first blank line of its own copy.
-            raw = request.message
-            _, end, _ = header_span(raw)
-            return splice(raw[: raw.find(b"\n", end) + 1 or len(raw)], stamp_lines(result))
+            return splice(_without_body(request.message), stamp_lines(result))
         case "SYMBOLS":
             return [
                 f"SPAMFILTER_{'unscored' if result.reason else result.verdict}".upper().encode()
@@ -187,6 +185,15 @@ def _body(request: Request, result: Result) -> Reply:
             # Exim can make a header of this, so it is the stamp's value and holds no mail text.
             return [f"{stamp_headers(result)[0][1]}\n".encode()]
     return []
+
+
+def _without_body(raw: bytes) -> bytes:
+    """Cut where spamc will join its own copy on again, which need not be where the headers end."""
+    end = blank.end() if (blank := _SPAMC_BLANK_LINE.search(raw)) else len(raw)
+    if raw.find(b"\0", end) >= 0:
+        # spamc would zero the rest of the body. Refused, it passes the mail on as it came.
+        raise RefusedError("HEADERS cannot keep a body that holds a NUL", os.EX_DATAERR)
+    return raw[:end]
 
 
 def _points(result: Result, spam_cutoff: float) -> tuple[float, float]:

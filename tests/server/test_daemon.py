@@ -59,6 +59,29 @@ def test_spamc_gets_the_command_lines_verdict(daemon, raw):
     assert daemon.spamc("-K").returncode == 0
 
 
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"Subject: a\n\r\nfirst\n\nsecond\n",
+        b"\nfirst\n\nsecond\n",
+        b"\r\nfirst\r\n\r\nsecond\r\n",
+        b"Subject: a\r\n\nfirst\r\n\r\nsecond\n",
+    ],
+    ids=["mixed", "no-headers", "no-headers-crlf", "mixed-crlf"],
+)
+def test_spamc_joins_stamped_headers_to_the_whole_body(daemon, raw):
+    out = daemon.spamc("--headers", stdin=raw).stdout
+    assert out == daemon.spamc(stdin=raw).stdout
+    assert out.startswith(b"X-Spamfilter: ")
+    assert out.endswith(raw)
+
+
+def test_spamc_is_given_no_chance_to_zero_a_body(daemon):
+    raw = SPAM + b"a NUL \0 and more\n"
+    assert daemon.spamc("--headers", stdin=raw).stdout == raw
+    assert daemon.spamc(stdin=raw).stdout.endswith(b"X-Spam-Flag: YES\n" + raw)
+
+
 def test_tell_trains_the_model_that_the_command_line_reads(daemon, home):
     def tell(action):
         return daemon.spamc("-L", action, stdin=SPAM).stdout

@@ -8,23 +8,15 @@ from hypothesis import strategies as st
 
 from spamfilter.results import Result
 from spamfilter.server import limits, milter
-from spamfilter.server.limits import Memory, MessageBuffer, RefusedError
 from tests.support.daemon import MILTER_GREETING, milter_message, milter_packet
+from tests.support.invariants import check_milter, parse_milter
 
 MAIL = b"Subject: one\n two\nx-spam-flag: YES\nX-SPAM-FLAG: YES\nX-Spamfilter: ham\n\nbody\n"
 CONTINUE = milter_packet(b"c")
 
 
 def parse(*pieces):
-    """Return the events, ending with the text of any refusal."""
-    parser, events = milter.MilterParser(MessageBuffer(Memory())), []
-    try:
-        for piece in pieces:
-            for event in parser.feed(piece):
-                events.append(event)
-    except RefusedError as error:
-        events.append(str(error))
-    return events
+    return parse_milter(pieces)
 
 
 PACKETS = st.one_of(
@@ -36,7 +28,7 @@ PACKETS = st.one_of(
 
 @given(st.lists(PACKETS, max_size=12).map(b"".join))
 def test_input_whole_and_a_byte_at_a_time_give_the_same_result(data):
-    assert parse(data) == parse(*(bytes([byte]) for byte in data))
+    check_milter(data)
 
 
 @given(st.lists(st.text("a\r\n", max_size=4).map(str.encode)))

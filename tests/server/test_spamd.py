@@ -11,18 +11,9 @@ from spamfilter.results import Result
 from spamfilter.server import limits, spamd
 from spamfilter.server.limits import Memory, MessageBuffer, RefusedError
 from tests.support.daemon import spamd_request
+from tests.support.invariants import SPAM, check_spamd, parse_spamd
 
-MAIL = b"Subject: hello\nx-spam-flag: YES\n\nbody\0with a NUL\n"
-SPAM = Result("spam", 0.9999, 9.21)
-
-
-def parse(pieces):
-    """Return the request, or the text of its refusal."""
-    parser = spamd.RequestParser(MessageBuffer(Memory()))
-    try:
-        return next(filter(None, map(parser.feed, [*filter(None, pieces), b""])))
-    except RefusedError as error:
-        return str(error)
+MAIL = b"Subject: hello\nx-spam-flag: YES\n\nbody\n"
 
 
 def reply(verb, result=SPAM, version=(1, 5), cutoff=0.99, raw=MAIL):
@@ -44,23 +35,25 @@ def requests(draw):
 
 @given(requests() | st.binary())
 def test_input_whole_and_a_byte_at_a_time_give_the_same_result(data):
-    assert parse([data]) == parse([bytes([byte]) for byte in data])
+    check_spamd(data)
 
 
 @given(st.binary(), st.binary(), st.booleans())
 def test_the_message_comes_through_and_what_follows_is_ignored(raw, extra, compressed):
     sent = [zlib.compress(raw), "Compress: zlib"] if compressed else [raw]
-    assert parse([spamd_request("PROCESS", *sent) + extra]).message == raw
+    assert parse_spamd([spamd_request("PROCESS", *sent) + extra]).message == raw
 
 
 def test_without_a_length_the_message_runs_to_the_end():
-    request = parse([b"CHECK SPAMC/1.2\nUSER:pat\n\n", MAIL])
+    request = parse_spamd([b"CHECK SPAMC/1.2\nUSER:pat\n\n", MAIL])
     assert request == ("CHECK", (1, 2), {"user": "pat"}, MAIL)
 
 
 def test_a_compressed_message_of_many_steps_comes_through():
     raw = b"a" * (4 * spamd.EXPANSION_STEP_BYTES + 1)
-    assert parse([spamd_request("CHECK", zlib.compress(raw), "Compress: zlib")]).message == raw
+    assert (
+        parse_spamd([spamd_request("CHECK", zlib.compress(raw), "Compress: zlib")]).message == raw
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,12 +76,12 @@ def test_a_compressed_message_of_many_steps_comes_through():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_requests_are_refused(data, refusal):
-    assert parse([data]) == refusal
+    assert parse_spamd([data]) == refusal
 
 
 def test_expansion_is_bounded():
     packed = zlib.compress(bytes(limits.MAX_MESSAGE_BYTES + 1), 1)
-    assert parse([spamd_request("CHECK", packed, "Compress: zlib")]) == "too-large"
+    assert parse_spamd([spamd_request("CHECK", packed, "Compress: zlib")]) == "too-large"
 
 
 def test_large_messages_share_one_allowance_and_small_ones_need_none(monkeypatch):
@@ -114,7 +107,7 @@ def test_replies_byte_for_byte():
         "REPORT": report,
         "REPORT_IFSPAM": report,
         "HEADERS": head,
-        "PROCESS": head + b"body\0with a NUL\n",
+        "PROCESS": head + b"body\n",
     }.items():
         assert reply(verb) == ok + b"Content-length: %d\r\n" % len(body) + spam + body
     assert b"Content-length: 0\r\n" in reply("REPORT_IFSPAM", Result("ham", 0.0, -9.0))
