@@ -100,9 +100,9 @@ class Store(ABC):
         self._seen = seen
         self._parsed = (b"", Header())
 
+    @abstractmethod
     def is_fresh(self) -> bool:
-        """Say whether a `read` with `since` was so recent that a daemon should not ask again."""
-        return False
+        """Say, cheaply, whether a daemon may go on from its last `read` with `since`."""
 
     @abstractmethod
     def read(self, shards: Sequence[int] = (), since: int | None = None) -> Snapshot:

@@ -48,8 +48,16 @@ class SqliteStore(Store):
         self._home = home
         self._connection: sqlite3.Connection | None = None
         self._file: tuple[int, int, int] | None = None
+        self._caught_up: int | None = None
+
+    def is_fresh(self) -> bool:
+        with suppress(sqlite3.Error, OSError):
+            if database := self._connect():
+                return _data_version(database) == self._caught_up
+        return False
 
     def read(self, shards: Sequence[int] = (), since: int | None = None) -> Snapshot:
+        self._caught_up = None
         with self._reading() as database:
             if database is None:
                 return Snapshot(self.notice(Header()), {})
@@ -64,7 +72,10 @@ class SqliteStore(Store):
             if since is not None and since < header.revision:
                 query = "SELECT id, data FROM shards WHERE revision > ?"
                 rows.append(database.execute(query, [since]))
-            return Snapshot(header, {shard: self.verify(data) for shard, data in chain(*rows)})
+            found = {shard: self.verify(data) for shard, data in chain(*rows)}
+            if since is not None:
+                self._caught_up = _data_version(database)
+            return Snapshot(header, found)
 
     def labels(self, identities: Sequence[bytes]) -> list[int | None]:
         return [row[0] if row else None for row in self._select("label", identities)]
@@ -142,7 +153,7 @@ class SqliteStore(Store):
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
-        self._connection = self._file = None
+        self._connection = self._file = self._caught_up = None
 
     def _begin_writing(self, database: sqlite3.Connection) -> None:
         """Wait for the write lock in short steps, which Ctrl-C can interrupt."""
@@ -241,6 +252,11 @@ class SqliteStore(Store):
                 raise self.damaged(error) from error
             kind = StoreUnavailableError if name in ("BUSY", "LOCKED") else StoreError
             raise kind(f"Cannot use the model in {self.name}: {error}. It is unchanged.") from error
+
+
+def _data_version(database: sqlite3.Connection) -> int:
+    """Return a number that changes whenever another connection commits."""
+    return int(database.execute("PRAGMA data_version").fetchone()[0])
 
 
 def _error_name(error: Exception) -> str:

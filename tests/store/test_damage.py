@@ -121,3 +121,24 @@ def test_the_model_is_private(home):
     learn(home, HAM, SPAM)
     learn(home, HAM, SPAM, user="someone")
     assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (home, *home.rglob("*")))
+
+
+def test_a_file_is_fresh_only_until_it_changes(home):
+    learn(home, HAM, SPAM)
+    path = home / "model.sqlite"
+    with store_of(home) as store:
+        for change in (lambda: learn(home, spam=UNSEEN[:1]), path.touch, path.unlink):
+            store.read(since=0)
+            assert store.is_fresh()
+            change()
+            assert not store.is_fresh()
+            store.read()
+            assert not store.is_fresh()
+
+
+def test_a_commit_that_is_still_in_the_log_ends_freshness(home):
+    learn(home, HAM, SPAM)
+    with store_of(home) as store, store_of(home) as exporter, exporter.standing_still():
+        store.read(since=0)
+        learn(home, spam=UNSEEN[:1])
+        assert not store.is_fresh()
