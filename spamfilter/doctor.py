@@ -14,7 +14,7 @@ from typing import NamedTuple
 from spamfilter.config import CONFIG_NAME, load_config
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import ConfigError, SpamfilterError
-from spamfilter.hook import DAEMON_SECONDS
+from spamfilter.hook import DAEMON_SECONDS, approach_socket
 from spamfilter.message.stamp import VERDICT_HEADER
 from spamfilter.results import Status
 
@@ -165,7 +165,7 @@ def _check_daemon(path: str, ours: Status) -> Finding:
     try:
         with socket.socket(socket.AF_UNIX) as daemon, daemon.makefile("rb") as reply:
             daemon.settimeout(DAEMON_SECONDS)
-            daemon.connect(path)
+            daemon.connect(approach_socket(path))
             daemon.sendall(b"STATUS SPAMC/1.5\r\n\r\n")
             theirs = Status(**json.loads(reply.read().partition(b"\r\n\r\n")[2]))
     except (OSError, ValueError, TypeError):

@@ -96,8 +96,14 @@ def _work_out_stamp(raw: bytes, arguments: list[str]) -> bytes:
         return _unscored("bad-arguments")
     if not raw:
         return _unscored("empty")
-    home = find_home(options.get("--home"))
-    path = options.get("--socket") or os.path.join(home, SOCKET_NAME)
+    try:
+        home = find_home(options.get("--home"))
+    except KeyError:
+        # The owner of virtual mailboxes need not be in the password database.
+        home = ""
+    if not home and "--socket" not in options:
+        return _score_alone(home, raw)
+    path = os.path.abspath(options.get("--socket") or os.path.join(home, SOCKET_NAME))
     _trace("home", home)
     _trace("socket", path)
     try:
@@ -132,7 +138,7 @@ def _ask_daemon(path: str, raw: bytes) -> bytes:
 
     try:
         limit_wait()
-        daemon.connect(path)
+        daemon.connect(approach_socket(path))
         for piece in (b"STAMP SPAMC/1.5\r\nContent-length: %d\r\n\r\n" % len(raw), raw):
             limit_wait()
             daemon.sendall(piece)
@@ -151,7 +157,17 @@ def _ask_daemon(path: str, raw: bytes) -> bytes:
     return lines
 
 
+def approach_socket(path: str) -> str:
+    """Move to a socket's folder and return its name there: an address holds only 107 bytes."""
+    folder, name = os.path.split(path)
+    os.chdir(folder)
+    return name
+
+
 def _score_alone(home: str, raw: bytes) -> bytes:
+    if not home:
+        _trace("error", "this account has no home directory, so the hook needs --home DIR")
+        return _unscored("no-home")
     import signal
 
     from spamfilter.reasons import describe_fault, reason_for

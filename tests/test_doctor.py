@@ -25,6 +25,19 @@ def test_all_is_well_with_and_without_the_daemon(home):
     assert "; probability=" in report
 
 
+def test_a_home_too_deep_for_a_sockets_address(tmp_path, monkeypatch):
+    home = tmp_path / ("deep" * 30)
+    train(home)
+    monkeypatch.setenv("SPAMFILTER_HOME", str(home))
+    assert "none at" in doctor("--home", home, status=0)
+    monkeypatch.chdir(home)
+    with Daemon(".") as daemon:
+        daemon.stop(signal.SIGKILL)
+        daemon.start()
+        assert f"answered from {home}" in doctor("--home", home, status=0)
+    assert not daemon.socket.exists()
+
+
 def test_no_training(home):
     report = doctor("--home", home, status=1)
     assert "FIX training" in report

@@ -186,6 +186,17 @@ def test_with_the_daemon_it_imports_nothing_slow(trained, tmp_path):
     assert not imported & {"numpy", "typing", "socket", "signal"}
 
 
+def test_an_account_outside_the_password_database_still_reaches_the_daemon(trained):
+    def run(*arguments):
+        script = "import os, spamfilter.hook as hook; os.geteuid = lambda: 54321; hook.main()"
+        command = [sys.executable, "-c", script, *arguments]
+        return subprocess.run(command, input=FORGED, capture_output=True, env={}).stdout
+
+    with Daemon(trained) as daemon:
+        assert run("--socket", daemon.socket) == scored(trained)
+    assert run("--socket", daemon.socket) == run() == unscored("no-home")
+
+
 def test_a_stuck_or_killed_daemon_costs_nothing(trained):
     with Daemon(trained) as daemon:
         daemon.process.send_signal(signal.SIGSTOP)

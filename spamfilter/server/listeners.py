@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from spamfilter.errors import ConfigError
+from spamfilter.hook import approach_socket
 
 BACKLOG = 1024
 
@@ -69,7 +70,7 @@ def _bind_unix(path: str, group: str | None) -> socket.socket:
         raise ConfigError(f"There is no group {group!r}.") from None
     _remove_if_stale(path)
     listener = socket.socket(socket.AF_UNIX)
-    listener.bind(path)
+    listener.bind(approach_socket(path))
     # Nobody can connect before `listen`, so the socket is never open to others, even briefly.
     os.chmod(path, 0o600 if group_id is None else 0o660)
     if group_id is not None:
@@ -87,7 +88,7 @@ def _remove_if_stale(path: str) -> None:
     with socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(1)
         try:
-            probe.connect(path)
+            probe.connect(approach_socket(path))
         except ConnectionRefusedError:
             os.unlink(path)
             return
