@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections import OrderedDict
+from contextlib import ExitStack
 
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import StoreError, StoreUnavailableError
@@ -15,6 +16,8 @@ MAX_USER_BYTES = 300 << 20
 # What an open model may hold besides its counts: mostly SQLite's page cache.
 OVERHEAD_BYTES = 2 << 20
 MAX_LEARNERS = 4
+# Behind a long training, requests that queued without end would take every connection.
+LEARNER_WAIT_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
@@ -71,8 +74,12 @@ class Models:
 
     def tell(self, raw: bytes, label: Label | None, user: str | None) -> str:
         """Learn a message, or with no label forget it. Return the name of what happened."""
-        # A filter of its own, so that scoring never waits for training.
-        with self._learners, self._open(user) as learner:
+        if not self._learners.acquire(timeout=LEARNER_WAIT_SECONDS):
+            raise StoreUnavailableError("Too many requests are waiting to train.")
+        with ExitStack() as held:
+            held.callback(self._learners.release)
+            # A filter of its own, so that scoring never waits for training.
+            learner = held.enter_context(self._open(user))
             if label is None:
                 counts = learner.forget([raw])._asdict()
             else:

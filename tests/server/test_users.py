@@ -4,18 +4,20 @@ import os
 import pwd
 import socket
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 from subprocess import run
 
 import pytest
 
 from spamfilter.engine import SpamFilter
+from spamfilter.errors import StoreUnavailableError
 from spamfilter.server import models
 from spamfilter.server.access import Access
 from spamfilter.server.limits import RefusedError
 from tests.support.daemon import Daemon, train
 from tests.support.mail import make_mail
+from tests.support.models import store_of
 from tests.support.programs import missing, require
 from tests.support.redis import Redis
 
@@ -90,6 +92,20 @@ def test_only_the_mail_account_may_name_another_user(home, is_mail_account):
             assert (tell("pat") == 0) == is_mail_account
     with SpamFilter(home, user="pat") as pat:
         assert pat.status().ham == is_mail_account
+
+
+def test_training_does_not_queue_without_end_behind_another_writer(home, monkeypatch):
+    train(home)
+    monkeypatch.setattr(models, "MAX_LEARNERS", 1)
+    monkeypatch.setattr(models, "LEARNER_WAIT_SECONDS", 0.1)
+    served = models.Models(str(home))
+    with ThreadPoolExecutor(2) as threads:
+        with store_of(home) as store, store.writing():
+            told = [threads.submit(served.tell, SPAM, "ham", None) for _ in range(2)]
+            (refused,), (waiting,) = wait(told, 30, FIRST_COMPLETED)
+        assert isinstance(refused.exception(), StoreUnavailableError)
+        assert waiting.result() == "new"
+    assert served.tell(SPAM, "ham", None) == "known"
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_OPEN_USERS", 2), ("MAX_USER_BYTES", 1)])
