@@ -21,7 +21,8 @@ def serve(
         Option(metavar="ADDRESS", help="Also be a milter, on inet:HOST:PORT or unix:PATH."),
     ] = None,
     group: Annotated[
-        str | None, Option(metavar="NAME", help="Let this group use the Unix sockets.")
+        str | None,
+        Option(metavar="NAME", help="Open the Unix sockets to the mail account's primary group."),
     ] = None,
     tcp_training: Annotated[
         bool, Option("--tcp-training", help="Let anyone who can reach --listen train.")
@@ -46,7 +47,7 @@ def serve(
     Examples:
       spamfilter serve
       spamfilter serve --milter inet:127.0.0.1:7831
-      spamfilter serve --socket /run/spamfilter/spamd.sock --group mail
+      spamfilter serve --socket /run/spamfilter/spamd.sock --group vmail
     """
     import logging
 
