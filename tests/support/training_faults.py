@@ -74,6 +74,9 @@ class Trial:
                 said = process.communicate(timeout=60)[1]
             assert b"Traceback" not in said, said.decode()
             found = whole_model(self.home)
+            # Once its work is done, Python may die of the signal without a word.
+            if how == signal.SIGINT and found == self.before:
+                assert (process.returncode, b"Interrupted" in said) == (130, True), said
             assert found in (self.before, self.after)
             assert process.returncode != 0 or found == self.after
             outcomes["all learned" if found == self.after else "unchanged"] += 1
