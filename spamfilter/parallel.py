@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, cycle, islice
-from typing import BinaryIO, Generic, TypeVar
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from spamfilter.errors import SpamfilterError
 
@@ -21,6 +21,8 @@ _BATCHES_FOR_WORKERS = 4
 # Arrays for a batch of this size stay in the processor's cache.
 _BATCH_MESSAGES = 256
 _BATCH_BYTES = 1024 * 1024
+# The workers of every map in progress. A new one inherits their pipes.
+_WORKERS: "set[_Worker[Any, Any]]" = set()
 
 
 def batches(messages: Iterable[bytes]) -> Iterator[list[bytes]]:
@@ -54,7 +56,7 @@ def ordered_map(
     try:
         # One extra keeps every core busy while another waits its turn to answer.
         for _ in range(workers + 1):
-            pool.append(_Worker(work, pool))
+            pool.append(_Worker(work))
         # A worker holds one job at a time, so neither side can block the other while it writes.
         busy: deque[_Worker[Batch, Answer]] = deque()
         for worker, job in zip(cycle(pool), jobs):
@@ -71,20 +73,21 @@ def ordered_map(
 
 
 class _Worker(Generic[Batch, Answer]):
-    def __init__(
-        self, work: Callable[[Batch], Answer], others: "list[_Worker[Batch, Answer]]"
-    ) -> None:
+    def __init__(self, work: Callable[[Batch], Answer]) -> None:
         jobs, self._jobs = _pipe()
         self._answers, answers = _pipe()
+        _WORKERS.add(self)
         self.process = os.fork()
         if self.process:
             jobs.close()
             answers.close()
             return
         try:
-            # With these closed, it sees the end of its pipe even if the parent is killed.
-            for worker in (self, *others):
-                worker.hang_up()
+            # With these closed, each sees the end of its pipe when the parent hangs up or dies.
+            # By number, since another thread may have held a file's lock at the fork.
+            for worker in _WORKERS:
+                os.close(worker._jobs.fileno())
+                os.close(worker._answers.fileno())
             while True:
                 job = pickle.load(jobs)
                 try:
@@ -109,6 +112,7 @@ class _Worker(Generic[Batch, Answer]):
         return answer
 
     def hang_up(self) -> None:
+        _WORKERS.discard(self)
         self._answers.close()
         with suppress(BrokenPipeError):
             self._jobs.close()
