@@ -4,11 +4,14 @@ import itertools
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from spamfilter import SpamFilter
 from spamfilter.errors import SpamfilterError
 from spamfilter.parallel import batches, ordered_map
+from tests.support.mail import make_mail, make_many
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -81,3 +84,28 @@ def test_batches_are_bounded_and_lose_nothing(size):
     made = list(batches(messages))
     assert list(itertools.chain(*made)) == messages
     assert all(0 < len(batch) < 5000 and len(batch) * size < 20_000_000 for batch in made)
+
+
+def test_one_map_can_end_while_another_is_in_progress():
+    short, long = (ordered_map(abs, range(count), 2) for count in (10, 20))
+    assert list(zip(short, long, strict=False)) == [(job, job) for job in range(10)]
+    assert list(long) == list(range(10, 20))
+
+
+def test_maps_run_in_several_threads_at_once():
+    def run(_):
+        return list(ordered_map(lambda job: time.sleep(0.01) or job, range(20), 2))
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(run, range(6))) == [list(range(20))] * 6
+
+
+def test_a_filter_stays_up_to_date_while_its_workers_stream():
+    mail = make_mail("spam", 99)
+    with SpamFilter(workers=2) as spam_filter:
+        spam_filter.learn(make_many("ham", 10))
+        stream = spam_filter.classify_many(itertools.repeat(mail))
+        assert next(stream).reason == "no-spam-learned"
+        spam_filter.learn(spam=make_many("spam", 10))
+        assert spam_filter.classify(mail).verdict == "spam"
+        stream.close()

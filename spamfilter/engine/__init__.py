@@ -42,7 +42,7 @@ class SpamFilter:
         self._store = open_store(self.home, self.config, user)
         self._stored = StoredModel(self._store)
         self._preloaded = False
-        self._frozen = False
+        self._in_worker = False
         self._fault = ""
 
     def learn(
@@ -52,32 +52,35 @@ class SpamFilter:
         from spamfilter.engine import training
 
         return training.learn(
-            self._store, _many(ham), _many(spam), stemming, self.config.max_messages, self._workers
+            self._store, _many(ham), _many(spam), stemming, self.config, self._workers
         )
 
     def forget(self, messages: Iterable[bytes]) -> Forgetting:
         """Take out exactly what learning these messages put in."""
         from spamfilter.engine import training
 
-        return training.forget(self._store, _many(messages))
+        return training.forget(self._store, _many(messages), self.config)
 
     def retrain(self, classifier: str | None = None) -> None:
         """Rebuild the model from its ledger, with another classifier if one is named."""
         from spamfilter.engine import training
 
-        training.retrain(self._store, classifier)
+        training.retrain(self._store, classifier, self.config)
 
     def classify(self, raw: bytes) -> Result:
         return Result(*self._classify_batch([raw])[0])
 
     def classify_many(self, messages: Iterable[bytes]) -> Iterator[Result]:
         """Stream results in order, reading a few batches ahead."""
-        jobs = batches(_many(messages))
-        try:
-            for rows in ordered_map(self._classify_batch, jobs, self._workers, self._freeze):
-                yield from starmap(Result, rows)
-        finally:
-            self._frozen = False
+        parent = os.getpid()
+
+        def work(batch: list[bytes]) -> list[verdicts.Row]:
+            # A worker keeps the model that it was forked with. This process must stay up to date.
+            self._in_worker = os.getpid() != parent
+            return self._classify_batch(batch)
+
+        for rows in ordered_map(work, batches(_many(messages)), self._workers, self._before_fork):
+            yield from starmap(Result, rows)
 
     def explain(self, raw: bytes) -> Explanation:
         (fields,), vectors = self._read([raw])
@@ -134,15 +137,14 @@ class SpamFilter:
             self._load(vectors.tokens)
         return fields, vectors
 
-    def _freeze(self) -> None:
+    def _before_fork(self) -> None:
         """Load everything and let go of the store: a connection must not cross a fork."""
         self._load(None)
         self._store.close()
-        self._frozen = True
 
     def _load(self, tokens: Tokens | None) -> None:
         can_do_without = self._preloaded and self._stored.model.is_trained
-        if self._frozen or (can_do_without and self._store.is_fresh()):
+        if self._in_worker or (can_do_without and self._store.is_fresh()):
             return
         try:
             # Deleting a local model is deliberate. A remote one can vanish in a restart.

@@ -31,11 +31,14 @@ class Scoring(NamedTuple):
     """Shape (messages, fields): what turns a term into a part of its field's measure."""
 
 
+def check_classifier(name: str) -> None:
+    if name not in CLASSIFIERS:
+        raise ConfigError(f"There is no classifier {name!r}. Choose from {', '.join(CLASSIFIERS)}.")
+
+
 class Model:
     def __init__(self, classifier: str = "fielded") -> None:
-        if classifier not in CLASSIFIERS:
-            known = ", ".join(CLASSIFIERS)
-            raise ConfigError(f"There is no classifier {classifier!r}. Choose from {known}.")
+        check_classifier(classifier)
         self.classifier = classifier
         self.vocabulary = Vocabulary()
         self.counts = Counts(2, len(FIELD_NAMES), with_spread=classifier == "bernoulli")

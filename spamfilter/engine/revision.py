@@ -1,12 +1,14 @@
 """One atomic change to a stored model: the counts and the ledger move together."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from spamfilter.arrays import Floats
 from spamfilter.bayes.fielded import FULL_WEIGHT
+from spamfilter.bayes.logistic import sigmoid
+from spamfilter.config import Config
 from spamfilter.engine import combiner
 from spamfilter.engine.lessons import Lesson, Spool, growing_chunks, interleave
 from spamfilter.engine.shards import StoredModel
@@ -23,9 +25,10 @@ MAX_WEIGHT = 1 << 14
 class Revision:
     """Use inside `store.writing()`. Nothing is stored until `commit`."""
 
-    def __init__(self, store: Store, spool: Spool) -> None:
+    def __init__(self, store: Store, spool: Spool, config: Config) -> None:
         self._store = store
         self._spool = spool
+        self._ham_cutoff = config.ham_cutoff
         self._stored = StoredModel(store)
         self._stored.load(np.empty(0, np.uint64))
         self.header = self._stored.header
@@ -42,10 +45,11 @@ class Revision:
         """Learn every message again from an empty model, with the two classes interleaved."""
         stored = self._store.oldest(sum(self.header.messages))
         kept = self._store.entries([each for each in stored if each not in self._removed])
+        full_weight = FULL_WEIGHT if self._stored.model.is_fielded else 1
         lessons = []
         for entry in kept:
             lessons += self._spool.keep([(entry.identity, entry.label, 0, entry.vector)])
-            if entry.weight > FULL_WEIGHT:
+            if entry.weight > full_weight:
                 self.corrections.add(entry.identity)
         lessons += [lesson for lesson, _, _ in self._added.values()]
         self._removed, self._added = dict.fromkeys(stored), {}
@@ -91,11 +95,14 @@ class Revision:
             if was_trained != self._stored.model.is_trained and not is_all_new:
                 self.rebuild()
             self._stored.model.coefficients = combiner.fit(*map(self._recent_measures, (0, 1)))
-            wrong = [
+        # Bernoulli's counts are numbers of messages, so none can count twice.
+        if self._stored.model.is_trained and self._stored.model.classifier != "bernoulli":
+            corrections = [
                 each for each, _, _ in self._added.values() if each.identity in self.corrections
             ]
-            while self._stored.model.is_trained and wrong:
-                wrong = list(self._reinforce(wrong))
+            # All are scored each time, since forcing one can undo another.
+            while self._reinforce(corrections):
+                pass
         header, shards = self._stored.dump()
         header = header._replace(model_id=header.model_id or os.urandom(8).hex(), stemming=stemming)
         added = (
@@ -104,21 +111,27 @@ class Revision:
         )
         self._store.commit(Change(header, shards, list(self._removed), added))
 
-    def _reinforce(self, lessons: Sequence[Lesson]) -> Iterator[Lesson]:
-        """Double the weight of those that still score wrongly, and yield them."""
+    def _reinforce(self, lessons: Sequence[Lesson]) -> bool:
+        """Double the weight of those that still score wrongly, and say whether any grew."""
+        grew = False
         for start in range(0, len(lessons), _CHUNK):
             chunk = lessons[start : start + _CHUNK]
             vectors = self._vectors(chunk)
-            scores = self._stored.model.score(vectors).scores.tolist()
+            labels = [lesson.label for lesson in chunk]
+            scores = self._stored.model.score(vectors).scores
+            are_right = np.where(
+                labels,
+                (scores >= _CORRECTED_LOG_ODDS) & (sigmoid(scores) >= self._ham_cutoff),
+                scores <= -_CORRECTED_LOG_ODDS,
+            )
             extras = []
-            for lesson, score in zip(chunk, scores, strict=True):
+            for lesson, is_right in zip(chunk, are_right.tolist(), strict=True):
                 _, weight, measures = self._added[lesson.identity]
-                is_right = (score if lesson.label else -score) >= _CORRECTED_LOG_ODDS
                 extras.append(0 if is_right else min(max(weight, 1), MAX_WEIGHT - weight))
                 self._added[lesson.identity] = lesson, weight + extras[-1], measures
-                if extras[-1]:
-                    yield lesson
-            self._count(vectors, [lesson.label for lesson in chunk], extras, messages=0)
+            self._count(vectors, labels, extras, messages=0)
+            grew |= any(extras)
+        return grew
 
     def _recent_measures(self, label: int) -> Floats:
         packed = [each for lesson, _, each in self._added.values() if lesson.label == label]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from spamfilter.config import Config
 from spamfilter.engine.lessons import Lesson, Spool, by_arrival, interleave, prepare
+from spamfilter.engine.model import check_classifier
 from spamfilter.engine.revision import Revision
 from spamfilter.errors import ConfigError
 from spamfilter.features.folding import stemmer
@@ -20,59 +22,58 @@ def learn(
     ham: Iterable[bytes],
     spam: Iterable[bytes],
     stemming: str | None,
-    max_messages: int,
+    config: Config,
     workers: int,
 ) -> Training:
     stemming = _settle_stemming(store.read().header, stemming)
     with Spool() as spool:
         # The mail is read first, so that a slow mailbox holds up no other writer.
         given = prepare(ham, spam, stemming, spool, workers)
-        lessons, conflicting = _one_of_each([lesson for lesson in given if lesson.length], spool)
+        readable = [lesson for lesson in given if lesson.length]
+        lessons, conflicting = _one_of_each(readable, spool)
         with store.writing():
-            revision = Revision(store, spool)
+            revision = Revision(store, spool, config)
             if _settle_stemming(revision.header, stemming) != stemming:
                 raise ConfigError("The model's stemming changed meanwhile. Train again.")
-            learned = store.labels([lesson.identity for lesson in lessons])
-            new = [each for each, label in zip(lessons, learned, strict=True) if label is None]
-            moved = [
-                each
-                for each, label in zip(lessons, learned, strict=True)
-                if label == 1 - each.label
-            ]
+            new, moved = _new_and_moved(lessons, store)
             revision.unlearn([lesson.identity for lesson in moved])
             # Known mail is counted too, or the oldest of too large a folder would return each time.
-            too_old = set(
-                interleave(lessons)[:-max_messages] if len(lessons) > max_messages else ()
-            )
+            too_old = set(interleave(lessons)[: -config.max_messages])
             fresh = [each for each in interleave(by_arrival(new + moved)) if each not in too_old]
-            excess = max(revision.messages + len(fresh) - max_messages, 0)
-            expired = excess + len(new) + len(moved) - len(fresh)
+            excess = max(revision.messages + len(fresh) - config.max_messages, 0)
             revision.expire(excess)
             if fresh or moved or excess:
                 revision.learn(fresh)
                 corrections = fresh if len(fresh) <= MAX_CORRECTIONS else moved
                 revision.corrections.update(lesson.identity for lesson in corrections)
                 revision.commit(stemming)
-    unreadable = sum(not lesson.length for lesson in given)
-    repeats = len(given) - unreadable - len(lessons) - sum(conflicting.values())
-    known = len(lessons) - len(new) - len(moved) + repeats
-    return Training(len(new), len(moved), known, len(conflicting), unreadable, expired)
+    unknown = len(new) + len(moved)
+    return Training(
+        new=len(new),
+        relabelled=len(moved),
+        known=sum(lesson.identity not in conflicting for lesson in readable) - unknown,
+        conflicting=len(conflicting),
+        unreadable=len(given) - len(readable),
+        expired=excess + unknown - len(fresh),
+    )
 
 
-def forget(store: Store, messages: Iterable[bytes]) -> Forgetting:
+def forget(store: Store, messages: Iterable[bytes], config: Config) -> Forgetting:
     identities = list(dict.fromkeys(map(identity, messages)))
     forgotten = 0
     if any(label is not None for label in store.labels(identities)):
         with Spool() as spool, store.writing():
-            revision = Revision(store, spool)
+            revision = Revision(store, spool, config)
             if forgotten := revision.unlearn(identities):
                 revision.commit(revision.header.stemming)
     return Forgetting(forgotten, len(identities) - forgotten)
 
 
-def retrain(store: Store, classifier: str | None) -> None:
+def retrain(store: Store, classifier: str | None, config: Config) -> None:
+    if classifier:
+        check_classifier(classifier)
     with Spool() as spool, store.writing():
-        revision = Revision(store, spool)
+        revision = Revision(store, spool, config)
         revision.rebuild(classifier)
         revision.commit(revision.header.stemming)
 
@@ -90,17 +91,26 @@ def _settle_stemming(header: Header, wanted: str | None) -> str | None:
     return wanted
 
 
-def _one_of_each(lessons: list[Lesson], spool: Spool) -> tuple[list[Lesson], dict[bytes, int]]:
-    """Return one copy of each message, and how many copies there are of any with both labels."""
+def _new_and_moved(lessons: list[Lesson], store: Store) -> tuple[list[Lesson], list[Lesson]]:
+    """Return those that the ledger lacks, and those that it holds under the other label."""
+    held = list(zip(lessons, store.labels([each.identity for each in lessons]), strict=True))
+    return (
+        [lesson for lesson, label in held if label is None],
+        [lesson for lesson, label in held if label == 1 - lesson.label],
+    )
+
+
+def _one_of_each(lessons: list[Lesson], spool: Spool) -> tuple[list[Lesson], set[bytes]]:
+    """Return one copy of each message, and the identities of any that have both labels."""
     copies: dict[bytes, list[Lesson]] = {}
     for lesson in lessons:
         copies.setdefault(lesson.identity, []).append(lesson)
-    chosen, conflicting = [], {}
+    chosen, conflicting = [], set()
     for name, group in copies.items():
         if len(group) == 1:
             chosen += group
         elif len({lesson.label for lesson in group}) > 1:
-            conflicting[name] = len(group)
+            conflicting.add(name)
         else:
             # Copies can differ in their trace headers. The order of arguments must not pick one.
             chosen.append(min(group, key=lambda lesson: (lesson.arrival, spool.vector(lesson))))

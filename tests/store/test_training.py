@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from spamfilter.config import Config
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import ConfigError
 from spamfilter.message.identity import identity
@@ -46,6 +47,12 @@ def test_reading_creates_nothing(home):
     assert scores(home) == [0] * len(UNSEEN)
     with SpamFilter(home) as spam_filter:
         assert spam_filter.forget(HAM) == Forgetting(0, len(HAM))
+    assert not home.exists()
+
+
+def test_a_wrong_classifier_creates_nothing(home):
+    with SpamFilter(home) as spam_filter, pytest.raises(ConfigError, match="no classifier"):
+        spam_filter.retrain("bogus")
     assert not home.exists()
 
 
@@ -126,6 +133,21 @@ def test_a_corrected_message_loses_its_wrong_verdict(spam_filter, wrong, right, 
     assert spam_filter.classify(raw).verdict == wrong
     spam_filter.learn(**{right: [raw]})
     assert spam_filter.classify(raw).verdict != wrong
+
+
+@pytest.mark.parametrize("classifier", ["fielded", "multinomial"])
+def test_corrections_hold_together_at_any_cut_offs_and_are_forgotten_exactly(home, classifier):
+    config = Config(ham_cutoff=0.999, spam_cutoff=0.999)
+    ham, spam = make_many("spam", 5, start=500), make_many("ham", 5, start=500)
+    with SpamFilter(home, config=config) as spam_filter:
+        spam_filter.retrain(classifier)
+        spam_filter.learn(HAM, SPAM)
+        before = scores(home)
+        spam_filter.learn(ham, spam)
+        verdicts = [result.verdict for result in spam_filter.classify_many(ham + spam)]
+        assert verdicts == ["ham"] * 5 + ["spam"] * 5
+        spam_filter.forget(ham + spam)
+    assert scores(home) == before
 
 
 def test_a_failure_while_reading_mail_learns_nothing(spam_filter):
