@@ -15,6 +15,7 @@ _UNSPACED = (
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff"
     "\U00020000-\U0003ffff]+)"
 )
+_HANGUL = re.compile("[\u1100-\u11ff]+")
 _INVISIBLE_MARKS = frozenset([0x34F, 0x115F, 0x1160, *range(0xFE00, 0xFE10)])
 
 
@@ -24,16 +25,18 @@ def fold(text: str) -> str:
         return text
     pieces = _FOREIGN_RUN.split(text)
     pieces[1::2] = map(_fold_run, pieces[1::2])
-    return "".join(pieces)
+    # Turkish capitals do not fold to their own small letters, so all four forms of "i" are one.
+    return "".join(pieces).replace("I\u0307", "i").replace("i\u0307", "i").replace("\u0131", "i")
 
 
 @lru_cache(maxsize=16384)
 def _fold_run(run: str) -> str:
     run = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", run).casefold())
-    # Turkish capitals do not fold to their own small letters, so all four forms of "i" are one.
-    run = "".join(map(_fold_character, run)).replace("i\u0307", "i").replace("\u0131", "i")
+    run = "".join(map(_fold_character, run))
     if max(run, default="") < "\u0e00":
         return run
+    # A Korean syllable is up to nine bytes in letters, and a word's hash takes only sixteen.
+    run = _HANGUL.sub(lambda letters: unicodedata.normalize("NFC", letters[0]), run)
     pieces = _unspaced().split(run)
     pieces[1::2] = map(_character_pairs, pieces[1::2])
     return " ".join(pieces)

@@ -29,7 +29,8 @@ _RUN_BYTES = {_FRAGMENTS: 4, _STYLE: 5}
 _LENGTH_MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 # The odd constants of SplitMix64 (Steele, Lea and Flood, 2014).
 _ODD = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
-_WORD_END = re.compile(rb"[\w\x80-\xff]{0,40}")
+_NOT_WORD = re.compile(rb"[^\w\x80-\xff]")
+_MAX_SPELLED_BYTES = 60
 
 
 class Occurrences(NamedTuple):
@@ -74,14 +75,7 @@ def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
     readable = b"".join(words.readable).lower()
     places = list(zip(words.starts.tolist(), words.ends.tolist(), strict=True))
     for start, key in zip(runs.tolist(), keys[len(places) :].tolist(), strict=False):
-        end = start + _RUN_BYTES[key >> HASH_BITS]
-        before = readable[max(start - 40, 0) : start + 1][::-1]
-        places.append(
-            (
-                start + 1 - max(_word_length(before), 1),
-                end - 1 + max(_word_length(readable[end - 1 : end + 40]), 1),
-            )
-        )
+        places.append(_whole_words(readable, start, start + _RUN_BYTES[key >> HASH_BITS] - 1))
     places += zip(words.starts[pairs].tolist(), words.ends[pairs + 1].tolist(), strict=True)
     return {
         key: unicodedata.normalize(
@@ -91,9 +85,12 @@ def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
     }
 
 
-def _word_length(text: bytes) -> int:
-    word = _WORD_END.match(text)
-    return word.end() if word else 0
+def _whole_words(text: bytes, first: int, last: int) -> tuple[int, int]:
+    """Return a slice's bounds: from the word that holds byte `first` to the one with `last`."""
+    backward = text[max(first - _MAX_SPELLED_BYTES, 0) : first + 1][::-1]
+    forward = text[last : last + _MAX_SPELLED_BYTES]
+    before, after = (len(_NOT_WORD.split(each, 1)[0]) or 1 for each in (backward, forward))
+    return first + 1 - before, last + after
 
 
 @lru_cache(maxsize=4)

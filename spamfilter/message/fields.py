@@ -17,6 +17,8 @@ MAX_BODY_CHARACTERS = 5000
 MAX_FIELD_CHARACTERS = 1000
 _MAX_HTML_WORDS = 1000
 _ORIGIN_CHARACTERS = 200
+# Newsletters put hundreds of these after their preview line, where they would use up the limits.
+_PADDING = "\xad\u034f\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 # A multipart or an attached message has a body of its own only when it is broken.
 _TEXT = ("text/", "multipart/", "message/")
 
@@ -49,18 +51,25 @@ _IGNORED, _ROUTE, _SENDER, _ADDRESSES, _HEADERS, _SUBJECT, _NAME_ONLY = range(7)
 # label away in training, and are absent or forged when a message is scored.
 _ADDED_HEADER = re.compile(
     rb"""(?:x-)?(?:status|content-length|lines|return-path|delivered-to|delivery-date|keywords
-        |(?:original|apparently)-to|envelope-.*|uidl?|label|imap.*|sieve.*)
-    |x-(?:mozilla|gm-(?:thrid|msgid|labels)|gmail|evolution|kmail|apple-(?:content|mail-remote)
-        |account-key|folder|tuid|offlineimap|getmail|fetchmail|claws|sylpheed|pop|vm-|gnus-mail
-        |bogo|crm114|dspam|rspam|razor|pyzor|dcc|amavis|virus|mailscanner|barracuda|proofpoint
-        |forefront|ms-exchange-organization|hashcash|text-classification|quarantine|vr-|cmae).*
-    |.*(?:spam|junk|bayes|mailscanner|phish|-scl|-score).*""",
+        |(?:original|apparently|resolved|rcpt)-to|envelope-.*|uidl?|label|imap.*|sieve.*)
+    # Mailboxes and mail readers.
+    |x-(?:mozilla|evolution|kmail|account-key|identity-key|folder|tuid|offlineimap|getmail|fetchmail
+        |claws|sylpheed|pop(?:3|file|\b)|vm-|gnus-mail|mutt|dovecot|cyrus|procmail).*
+    # Providers. Microsoft's and Google's also come from senders, but nothing tells which.
+    |x-(?:gm-|gmail|ms-(?:exchange|office365|(?:public)?traffic|user)|eop|forefront|sid-
+        |message-(?:delivery|info)|incoming|yahoofiltered|ymailisg|icl-|clx-|me-(?:vs|cm|csa)
+        |ui-(?:filter|inbound)|apple-(?:content|mail-remote|action|movetofolder)).*
+    # Filters and scanners.
+    |x-(?:bogo|crm114|razor|pyzor|dcc|amavis|(?:anti-?)?virus|scanned|greylist|sa-exim|barracuda
+        |asg-|proofpoint|mimecast|ironport|sophos|tm-as|klms|kse-|eset|brightmail|canit|ctch|cnfs
+        |hashcash|text-classification|quarantine|vr-|cmae).*
+    |(?!x-report-).*(?:spam|junk|bayes|mailscanner|phish|-scl\b|-score\b).*""",
     re.VERBOSE,
 )
 # Signatures, dates and serial numbers: long, and different in every message.
 _OPAQUE_HEADER = re.compile(
-    rb".*(?:date|time|signature|arc-seal|encrypted|message-state|smtp-source|thread-index|x-face)"
-    rb"|x-gm-.*|x-ymail-osg|autocrypt"
+    rb".*(?:date|time|signature|encrypted|message-state|smtp-source|thread-index|x-face)"
+    rb"|arc-.*|x-ymail-osg|autocrypt"
 )
 _ADDRESS_HEADERS = (b"to", b"cc", b"reply-to", b"sender")
 
@@ -86,6 +95,8 @@ def read_fields(raw: bytes) -> Fields:
     roles = list(map(_role, names))
     for role, value in zip(roles, values, strict=True):
         groups[role].append(value)
+    # Shortest first, so that a few long ones cannot crowd out the rest.
+    groups[_HEADERS].sort(key=len)
     route = b"".join([value.rpartition(b";")[0] or value for value in groups[_ROUTE]])
     sender, addresses, headers, subject = [
         decode_header(b" ".join(group)[: 4 * MAX_FIELD_CHARACTERS], charset) if group else ""
@@ -120,7 +131,7 @@ def _read_parts(parts: list[Part], charset: str) -> tuple[str, str, str]:
         links += _LINK.findall(text)
         if part.content.media_type == "text/html":
             text, tags = read_html(text)
-            text = " ".join(text.split(None, _MAX_HTML_WORDS)[:_MAX_HTML_WORDS])
+            text = " ".join(_unpadded(text).split(None, _MAX_HTML_WORDS)[:_MAX_HTML_WORDS])
             structure += tags
         body += f"\n{text.strip()}" if body else text.strip()
     structure.insert(0, f"size_{len(body).bit_length()} links_{len(links).bit_length()}")
@@ -129,6 +140,12 @@ def _read_parts(parts: list[Part], charset: str) -> tuple[str, str, str]:
         " ".join(dict.fromkeys(links))[:MAX_FIELD_CHARACTERS],
         " ".join(structure)[:MAX_FIELD_CHARACTERS],
     )
+
+
+def _unpadded(text: str) -> str:
+    for character in _PADDING:
+        text = text.replace(character, "")
+    return text
 
 
 def _describe(content: Content, charset: str) -> str:

@@ -22,6 +22,8 @@ _PARAMETER = re.compile(
 )
 _AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
 _LIKELY_BOUNDARY = re.compile(rb"\n--(\S{1,200}+)[ \t]*+\n(?i:content-)")
+# An image or a font in a "data:" address can be far longer than the text after it.
+_INLINE_FILE = re.compile(rb";base64,[\w+/=%\n]*+")
 _ATTACHED_MESSAGE = ("message/rfc822", "message/global")
 
 
@@ -40,7 +42,9 @@ class Part(NamedTuple):
     body: bytes
 
     def text(self) -> str:
-        data = _undo_transfer(unquote_from(self.body[: 2 * MAX_PART_BYTES]), self.content.encoding)
+        data = _undo_transfer(unquote_from(self.body), self.content.encoding)
+        if len(data) > MAX_PART_BYTES:
+            data = _INLINE_FILE.sub(b"", data)
         return decode_text(data[:MAX_PART_BYTES], self.content.charset)
 
 

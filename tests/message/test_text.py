@@ -69,6 +69,7 @@ def test_part_of_an_unspaced_sentence_is_recognised(sentence):
     [
         *((text.upper(), text.lower()) for text in (ENGLISH, FRENCH, RUSSIAN, "λόγος straße")),
         ("İNDİRİM KAZANDINIZ", "indirim kazandınız"),
+        (unicodedata.normalize("NFD", "İNDİRİM"), "indirim"),
         *((unicodedata.normalize("NFD", text), text) for text in (FRENCH, JAPANESE, "한국 Việt")),
         ("ＦＲＥＥ\u3000ｍｏｎｅｙ １００", "free money 100"),
         ("ｶﾞｲﾄﾞ", "ガイド"),
@@ -169,6 +170,53 @@ def test_all_headers_are_read(head):
     raw = head + b"\n\ntext\n"
     assert read_fields(raw).subject == "café menu"
     same_words(raw, "café menu", "subject")
+
+
+def test_korean_words_that_differ_in_the_middle_are_two_words():
+    assert words(plain("당첨되었습니다 당선되었습니다")) == {"당첨되었습니다", "당선되었습니다"}
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "<div hidden>" + "&#847; &zwnj;&nbsp;&#8199;&shy; " * 600 + "</div>",
+        '<img src="data:image/png;base64,' + ("Ab+/" * 19 + "\n") * 20_000 + '">',
+        "<style>@font-face{src:url(data:font/woff;base64," + "Ab+/" * 100_000 + ")}</style>",
+        "<style>" + ".a td{color:#fff}\n" * 10_000 + "</style>",
+    ],
+    ids=["preview padding", "image", "font", "style"],
+)
+def test_what_comes_before_the_text_does_not_crowd_it_out(opening):
+    raw = f"Content-Type: text/html; charset=utf-8\n\n{opening}<p>{ENGLISH}".encode()
+    assert read_fields(raw).body == ENGLISH
+
+
+def test_long_headers_do_not_crowd_out_short_ones():
+    raw = b"X-Tracking: %s\nX-Mailer: quill\n\ntext\n" % (b"a1 " * 2000)
+    assert "quill" in words(raw, "headers")
+
+
+ADDED_NAMES = """
+    X-GM-THRID X-Gm-Message-State X-Gmail-Labels X-Microsoft-Antispam-Mailbox-Delivery
+    X-MS-Exchange-Organization-SCL X-MS-Exchange-CrossTenant-Id X-MS-PublicTrafficType X-SID-Result
+    X-MS-Office365-Filtering-Correlation-Id X-EOPAttributedMessage X-Message-Delivery X-Spamd-Bar
+    X-Rspamd-Action X-YahooFilteredBulk X-Apple-MoveToFolder X-ME-VSCause X-Mozilla-Keys X-IMAPbase
+    X-Identity-Key X-DSPAM-Result X-Antivirus-Status X-Scanned-By X-Greylist X-POPFile-Link
+"""
+SENDERS_NAMES = """
+    List-Unsubscribe X-Mailer Feedback-ID X-MSMail-Priority X-MS-Has-Attach X-Report-Spam
+    X-Popular-Offer X-Team-Scoreboard X-Apple-Base-Url Precedence X-Campaign
+"""
+
+
+@pytest.mark.parametrize("name", ADDED_NAMES.split())
+def test_headers_of_providers_and_filters_change_nothing(name):
+    assert read_fields(f"{name}: junk\n".encode() + plain(ENGLISH)) == read_fields(plain(ENGLISH))
+
+
+@pytest.mark.parametrize("name", SENDERS_NAMES.split())
+def test_the_senders_headers_are_read(name):
+    assert "quill" in words(f"{name}: quill\n".encode() + plain(ENGLISH), "headers")
 
 
 def test_stemming_is_stored_with_the_model():
