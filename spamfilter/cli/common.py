@@ -21,7 +21,14 @@ User = Annotated[
     typer.Option("--user", metavar="NAME", help="Use this user's own model, not the site's."),
 ]
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Messages or mailboxes.")]
+Ham = Annotated[list[str] | None, typer.Option(metavar="PATH", help="Good mail. May be repeated.")]
+Spam = Annotated[list[str] | None, typer.Option(metavar="PATH", help="Spam. May be repeated.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+
+def check_stdin_once(paths: list[str]) -> None:
+    if paths.count("-") > 1:
+        raise typer.BadParameter("standard input (-) can be read only once.")
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, Json, notify, with_progress
+from spamfilter.cli.common import Ham, Home, Json, Spam, check_stdin_once, notify, with_progress
 from spamfilter.config import Config, load_config
 from spamfilter.errors import ConfigError
 from spamfilter.home import find_home
@@ -22,12 +22,8 @@ def evaluate(
         str | None,
         typer.Option(metavar="FILE", help="Lines of `ham PATH` or `spam PATH`, in arrival order."),
     ] = None,
-    ham: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Good mail. May be repeated.")
-    ] = None,
-    spam: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Spam. May be repeated.")
-    ] = None,
+    ham: Ham = None,
+    spam: Spam = None,
     split: Annotated[
         float | None,
         typer.Option(metavar="SHARE", help="Learn the earliest share, such as 0.5; test the rest."),
@@ -66,19 +62,18 @@ def evaluate(
     ham, spam = ham or [], spam or []
     if (ham or spam) if index else not (ham and spam):
         raise typer.BadParameter("give either --index FILE, or both --ham PATH and --spam PATH.")
-    if (ham + spam).count("-") > 1:
-        raise typer.BadParameter("standard input (-) can be read only once.")
+    check_stdin_once(ham + spam)
     if split is not None and (folds or not 0 < split < 1):
         raise typer.BadParameter("--split takes a share between 0 and 1, and excludes --folds.")
 
-    from spamfilter.engine.model import Model
+    from spamfilter.engine.model import check_classifier
     from spamfilter.evaluation.corpus import Corpus, read_files, read_index
     from spamfilter.evaluation.holdout import deal_folds, split_in_time
     from spamfilter.evaluation.outcome import run_trial
     from spamfilter.evaluation.trial import Trial
     from spamfilter.parallel import CORES
 
-    Model(classifier)  # Refuses a wrong name before any mail is read.
+    check_classifier(classifier)
     home = find_home(home)
     config = load_config(home)
     entries = read_index(index) if index else []

@@ -4,16 +4,21 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, Paths, User, notify, with_progress
+from spamfilter.cli.common import (
+    Ham,
+    Home,
+    Paths,
+    Spam,
+    User,
+    check_stdin_once,
+    notify,
+    with_progress,
+)
 
 
 def train(
-    ham: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Good mail. May be repeated.")
-    ] = None,
-    spam: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Spam. May be repeated.")
-    ] = None,
+    ham: Ham = None,
+    spam: Spam = None,
     stem: Annotated[
         str | None,
         typer.Option(
@@ -36,8 +41,7 @@ def train(
     ham, spam = ham or [], spam or []
     if not ham and not spam:
         raise typer.BadParameter("give --ham PATH, --spam PATH or both.")
-    if (ham + spam).count("-") > 1:
-        raise typer.BadParameter("standard input (-) can be read only once.")
+    check_stdin_once(ham + spam)
 
     from spamfilter.engine import SpamFilter
     from spamfilter.mailboxes import read_mail
