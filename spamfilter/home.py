@@ -3,6 +3,8 @@
 import os
 import pwd
 
+from spamfilter.errors import ConfigError
+
 SOCKET_NAME = "spamd.sock"
 
 
@@ -12,7 +14,10 @@ def find_home(given: "str | os.PathLike[str] | None" = None) -> str:
     if chosen:
         return os.path.abspath(os.path.expanduser(chosen))
     # Mail servers strip or change HOME. The password database answers the same to everyone.
-    return os.path.join(pwd.getpwuid(os.geteuid()).pw_dir, ".spamfilter")
+    try:
+        return os.path.join(pwd.getpwuid(os.geteuid()).pw_dir, ".spamfilter")
+    except KeyError:
+        raise ConfigError("This account has no home directory. Give --home DIR.") from None
 
 
 def make_home(home: str) -> None:

@@ -12,6 +12,7 @@ import select
 import sys
 import time
 
+from spamfilter.errors import ConfigError
 from spamfilter.home import SOCKET_NAME, find_home
 from spamfilter.message.stamp import FLAG_HEADER, VERDICT_HEADER, splice, stamp_lines
 
@@ -98,7 +99,7 @@ def _work_out_stamp(raw: bytes, arguments: list[str]) -> bytes:
         return _unscored("empty")
     try:
         home = find_home(options.get("--home"))
-    except KeyError:
+    except ConfigError:
         # The owner of virtual mailboxes need not be in the password database.
         home = ""
     if not home and "--socket" not in options:

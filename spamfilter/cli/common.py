@@ -1,5 +1,6 @@
 """What the commands share: the home option, safe text and progress."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Annotated, TypeVar
@@ -8,11 +9,20 @@ import typer
 
 Item = TypeVar("Item")
 
+
+def _share_home(home: str | None) -> str | None:
+    """Let everything below find the folder, such as a mailbox that looks for its recovery file."""
+    if home:
+        os.environ["SPAMFILTER_HOME"] = home
+    return home
+
+
 Home = Annotated[
     str | None,
     typer.Option(
         "--home",
         metavar="DIR",
+        callback=_share_home,
         help="Folder of the model and settings. Default: $SPAMFILTER_HOME, else ~/.spamfilter.",
     ),
 ]

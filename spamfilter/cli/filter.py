@@ -54,8 +54,6 @@ def filter(
     from spamfilter.parallel import CORES
 
     with SpamFilter(home, workers=CORES) as spam_filter:
-        # Mailboxes keep their recovery files in the home folder.
-        os.environ["SPAMFILTER_HOME"] = spam_filter.home
         with open_mailbox(path, spam_filter.config) as source:
             status = spam_filter.status()
             if status.advice and not (status.ham and status.spam):

@@ -46,8 +46,6 @@ def spamfilter(home: Home = None) -> None:
       spamfilter train --ham ~/Maildir --spam ~/Maildir/.Junk
       spamfilter filter inbox.mbox --out sorted
     """
-    if home:
-        os.environ["SPAMFILTER_HOME"] = home
 
 
 COMMANDS = (

@@ -44,7 +44,8 @@ def learn(
             revision.expire(excess)
             if fresh or moved or excess:
                 revision.learn(fresh)
-                corrections = fresh if len(fresh) <= MAX_CORRECTIONS else moved
+                could_err = all(revision.header.messages)
+                corrections = fresh if could_err and len(fresh) <= MAX_CORRECTIONS else moved
                 revision.corrections.update(lesson.identity for lesson in corrections)
                 revision.commit(stemming)
     unknown = len(new) + len(moved)

@@ -7,7 +7,7 @@ MAX_HEADER_BYTES = 256 * 1024
 
 # A byte-order mark may be anywhere, since delivery puts its headers above the file's first line.
 _HEADER = re.compile(
-    rb"\n(?:\xef\xbb\xbf|)([!-9;-~]{1,200}+)[ \t]*+:(?!//)([^\n]*+(?:\n[ \t][^\n]*+)*+)"
+    rb"\n(?:\xef\xbb\xbf|)([!-9;-~]{1,200}+)[ \t]*+:(?!//)([^\n]*+(?:\n[ \t][^\n]*+)*)"
 )
 _SEPARATOR = re.compile(rb"\n(?:\xef\xbb\xbf)?>*+From [^\n]*+")
 _QUOTED_FROM = re.compile(rb"\n>++From ")

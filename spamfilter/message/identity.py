@@ -17,7 +17,7 @@ _UNSTABLE_BYTES = b" \t\n>"
 # IMAP cannot carry NUL, so Dovecot sends 0x80 in its place.
 _AS_FETCHED = bytes.maketrans(b"\0", b"\x80")
 
-_RECEIVED = re.compile(rb"\n(?i:received):([^\n]*+(?:\n[ \t][^\n]*+)*+)")
+_RECEIVED = re.compile(rb"\n(?i:received):([^\n]*+(?:\n[ \t][^\n]*+)*)")
 _DATE = re.compile(rb"\n(?i:date) ?:([^\n]*+)")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _MAX_DATE_BYTES = 200
