@@ -76,11 +76,25 @@ def _compare_commands(daemon, words, messages):
         "hook alone": [HOOK, "--home", daemon.home],
         "python -c 'import numpy'": [sys.executable, "-c", "import numpy"],
     }
+    # Each pair by itself, and then all together, where starting Python empties the caches.
+    together = _milliseconds(commands, messages)
+    for route, yardstick, most in TARGETS:
+        ms = _milliseconds({name: commands[name] for name in (route, yardstick)}, messages)
+        print(
+            f"{route:17}{ms[route]:7.2f} ms   {yardstick:25}{ms[yardstick]:7.2f} ms   "
+            f"ratio {ms[route] / ms[yardstick]:.2f} (target: at most {most}), "
+            f"{together[route] / together[yardstick]:.2f} among the others"
+        )
+    alone = _milliseconds({"spamc -V": commands["spamc -V"]}, messages)["spamc -V"]
+    print(f"Starting spamc, with no daemon asked, takes {alone:.2f} ms of its time.")
+
+
+def _milliseconds(commands, messages):
+    """Give each message to each command, in a new order every time. Return the medians."""
     routes = [route for route, _, _ in TARGETS]
     seconds = {name: [] for name in commands}
     chance = random.Random(0)
     for raw in messages:
-        # In a new order each round, so that no command always follows one that emptied the caches.
         for name in chance.sample(list(commands), len(commands)):
             began = time.perf_counter()
             done = subprocess.run(
@@ -88,13 +102,7 @@ def _compare_commands(daemon, words, messages):
             )
             seconds[name].append(time.perf_counter() - began)
             assert name not in routes or b"; probability=" in done.stdout, name
-    ms = {name: 1000 * statistics.median(times) for name, times in seconds.items()}
-    for route, yardstick, most in TARGETS:
-        print(
-            f"{route:17}{ms[route]:7.2f} ms   {yardstick:25}{ms[yardstick]:7.2f} ms   "
-            f"ratio {ms[route] / ms[yardstick]:.2f} (target: at most {most})"
-        )
-    print(f"Starting spamc, with no daemon asked, takes {ms['spamc -V']:.2f} ms of its time.")
+    return {name: 1000 * statistics.median(times) for name, times in seconds.items()}
 
 
 def _measure_rates(daemon, milter_path, messages):

@@ -53,17 +53,19 @@ def filter(
     from spamfilter.mailboxes import open_mailbox
     from spamfilter.parallel import CORES
 
-    with SpamFilter(home, workers=CORES) as spam_filter:
-        with open_mailbox(path, spam_filter.config) as source:
-            status = spam_filter.status()
-            if status.advice and not (status.ham and status.spam):
-                notify(status.advice)
-            if out:
-                _sort(spam_filter, source, os.path.expanduser(out))
-            elif move_spam_to:
-                _move(spam_filter, source, move_spam_to, dry_run)
-            for remark in source.remarks():
-                notify(remark)
+    with (
+        SpamFilter(home, workers=CORES) as spam_filter,
+        open_mailbox(path, spam_filter.config) as source,
+    ):
+        status = spam_filter.status()
+        if status.advice and not (status.ham and status.spam):
+            notify(status.advice)
+        if out:
+            _sort(spam_filter, source, os.path.expanduser(out))
+        elif move_spam_to:
+            _move(spam_filter, source, move_spam_to, dry_run)
+        for remark in source.remarks():
+            notify(remark)
 
 
 def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
