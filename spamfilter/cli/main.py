@@ -68,11 +68,18 @@ for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
 
 
-def main() -> None:
+def _tune_process() -> None:
     # Our matrices are small: BLAS threads would only cost start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Mail makes many small objects and no cycles, so collecting them often is wasted time.
     gc.set_threshold(50_000)
+    # Once glibc has seen a block this large freed, it keeps smaller ones for reuse (mallopt(3)).
+    # Otherwise each batch's arrays are fresh pages, which takes a fifth of the time.
+    bytes(30 << 20)
+
+
+def main() -> None:
+    _tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A subject need not fit the terminal's charset.
         sys.stdout.reconfigure(errors="replace")
