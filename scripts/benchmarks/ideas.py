@@ -1,9 +1,9 @@
 """What each idea in the default classifier gains, and what it costs, by taking it out again."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from unittest.mock import patch
 
 from scripts.benchmarks.accuracy import SETS, measure, open_set
@@ -30,31 +30,42 @@ IDEAS = {
 }
 
 
+@contextmanager
+def _changed(changes):
+    with ExitStack() as patches:
+        for name, value in changes.items():
+            patches.enter_context(patch(f"spamfilter.{name}", value))
+        yield
+
+
 def run(scratch: Path, corpora: Path) -> None:
     mail = read_set(corpora / "spamassassin")
-    print(f"| Without | {' | '.join(SETS)} | Geometric mean | µs a message |\n|---{'|--:' * 6}|")
+    folders = {name: [raw for label, raw in mail if label == name] for name in ("ham", "spam")}
+    messages = [raw for _, raw in mail]
+    whole = SpamFilter(scratch / "whole")
+    whole.learn(**folders)
+    print(f"| Without | {' | '.join(SETS)} | Geometric mean | Time saved |\n|---{'|--:' * 6}|")
     for number, (idea, changes) in enumerate(IDEAS.items()):
-        with ExitStack() as changed:
-            for name, value in changes.items():
-                changed.enter_context(patch(f"spamfilter.{name}", value))
-            errors = []
-            for name in SETS:
-                with open_set(corpora / name) as corpus:
-                    errors.append(measure(corpus).roca_error_percent)
-            cost = _microseconds(scratch / str(number), mail)
+        errors, ratios = [], []
+        with SpamFilter(scratch / str(number)) as partial:
+            with _changed(changes):
+                partial.learn(**folders)
+                for name in SETS:
+                    with open_set(corpora / name) as corpus:
+                        errors.append(measure(corpus).roca_error_percent)
+            # In turns, on short stretches, because the machine's speed drifts.
+            for start in [*range(0, len(messages), 500)] * 3:
+                some = messages[start : start + 500]
+                with _changed(changes):
+                    without = _seconds(partial, some)
+                ratios.append(without / _seconds(whole, some))
         figures = " | ".join(f"{error:.4f}" for error in (*errors, geometric_mean(errors)))
-        print(f"| {idea} | {figures} | {cost:.0f} |", flush=True)
+        print(f"| {idea} | {figures} | {round(100 - 100 * median(ratios))}% |", flush=True)
 
 
-def _microseconds(home, mail):
-    """Time classifying on one core, at its best of five."""
-    with SpamFilter(home) as spam_filter:
-        spam_filter.learn(
-            *([raw for label, raw in mail if label == each] for each in ("ham", "spam"))
-        )
-        times = []
-        for _ in range(5):
-            began = time.process_time()
-            list(spam_filter.classify_many(raw for _, raw in mail))
-            times.append(time.process_time() - began)
-    return 1e6 * min(times) / len(mail)
+def _seconds(spam_filter, messages):
+    """Time a second pass, so that neither side gains from caches that the other filled."""
+    list(spam_filter.classify_many(messages))
+    began = time.process_time()
+    list(spam_filter.classify_many(messages))
+    return time.process_time() - began
