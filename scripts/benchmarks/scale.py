@@ -60,7 +60,7 @@ def run(scratch: Path, corpora: Path) -> None:
     print(f"Ten times the training takes {trained[200_000] / trained[20_000]:.1f} times as long")
 
     ours = (SPAMFILTER, "--home", scratch / "home100000")
-    singles = sorted((corpora / "recent-spam/data").iterdir())[:11]
+    singles = sorted((corpora / "spamassassin/data").iterdir())[3000:3011]
     for job, command in (("learn", ["train", "--spam"]), ("forget", ["forget"])):
         taken = median(seconds(*ours, *command, path) for path in singles)
         print(f"{job} one message in a model of 100,000: {taken:.3f} s")
