@@ -15,7 +15,8 @@ from spamfilter.bayes.counts import Counts, Evidence
 def token_terms(evidence: Evidence, counts: Counts, alpha: float = 1.0) -> Floats:
     """Return log P(present | class) - log P(absent | class), of shape (classes, entries)."""
     without = counts.messages[:, None] - evidence.counts
-    return np.log((evidence.counts + alpha) / (without + alpha))
+    terms: Floats = np.log((evidence.counts + alpha) / (without + alpha))
+    return terms
 
 
 def baseline(counts: Counts, alpha: float = 1.0) -> Floats:

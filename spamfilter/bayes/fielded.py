@@ -69,4 +69,5 @@ def _sum_by_field(terms: Floats, sizes: Integers) -> Floats:
 def weights(margins: Floats) -> Integers:
     """Weigh messages by how far toward their label they scored: easy ones barely count."""
     share = 0.5 - 0.5 * np.tanh((margins - HALF_WEIGHT_MARGIN) / (2 * MARGIN_SCALE))
-    return np.rint(FULL_WEIGHT * share).astype(np.int64)
+    whole: Integers = np.rint(FULL_WEIGHT * share).astype(np.int64)
+    return whole

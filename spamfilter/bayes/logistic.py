@@ -9,7 +9,8 @@ _TOLERANCE = 1e-8
 
 
 def sigmoid(log_odds: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -log_odds))
+    probabilities: Floats = np.exp(-np.logaddexp(0, -log_odds))
+    return probabilities
 
 
 def log_odds(points: Floats, coefficients: Floats) -> Floats:

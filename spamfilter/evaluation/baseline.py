@@ -36,7 +36,7 @@ def baseline_scores(corpus: Corpus, rounds: list[Round]) -> Floats:
     )
     scores = np.zeros(len(corpus))
     for learned, tested in rounds:
-        learned = np.intersect1d(learned, corpus.distinct)
+        learned = np.intersect1d(learned, corpus.distinct).astype(np.int64)
         if len(set(corpus.labels[learned])) == 2:
             model.fit(matrix[learned], corpus.labels[learned])
             scores[tested] = model.decision_function(matrix[tested])

@@ -35,7 +35,7 @@ def expected_accuracy(ham: Iterable[bytes], spam: Iterable[bytes], config: Confi
                 f"mail to say how well the filter will do.\nThat takes {ENOUGH_MESSAGES} of each."
             )
         newest = np.concatenate([places[2 * len(places) // 3 :] for places in classes])
-        older = np.setdiff1d(distinct, newest)
+        older = np.setdiff1d(distinct, newest).astype(np.int64)
         trial = Trial(corpus, config, [Round(older, newest)])
         found = trial.figures(trial.scores("fielded"))
     sentences = [

@@ -104,4 +104,5 @@ def _ranking_error(ham: Floats, spam: Floats) -> tuple[float, float, float]:
 def _share_below(ordered: Floats, values: Floats) -> Floats:
     """Return the share of `ordered` that is below each value, with ties counting half."""
     below = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
-    return below / (2 * len(ordered))
+    shares: Floats = below / (2 * len(ordered))
+    return shares
