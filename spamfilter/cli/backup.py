@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, User, printable
+from spamfilter.cli.common import Home, User
+from spamfilter.display import printable
 from spamfilter.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:

@@ -3,7 +3,16 @@
 import sys
 from json.encoder import encode_basestring_ascii as quote
 
-from spamfilter.cli.common import Home, Json, Paths, User, notify, printable, with_progress
+from spamfilter.cli.common import (
+    Home,
+    Json,
+    Paths,
+    User,
+    notify,
+    notify_if_untrained,
+    with_progress,
+)
+from spamfilter.display import printable
 from spamfilter.results import Result
 
 _SUBJECT_WIDTH = 50
@@ -27,9 +36,7 @@ def classify(paths: Paths, json: Json = False, user: User = None, home: Home = N
 
     with SpamFilter(home, user=user, workers=CORES) as spam_filter:
         mails = read_mail(paths, spam_filter.config, notify=notify)
-        status = spam_filter.status()
-        if status.advice and not (status.ham and status.spam):
-            notify(status.advice)
+        notify_if_untrained(spam_filter.status())
         results = with_results(spam_filter, mails)
         # On a terminal the rows are their own progress.
         if not sys.stdout.isatty():

@@ -1,4 +1,4 @@
-"""What the commands share: the home option, safe text and progress."""
+"""What the commands share: options, notices and progress."""
 
 import os
 import sys
@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, TypeVar
 
 import typer
+
+from spamfilter.display import printable
+from spamfilter.results import Status
 
 Item = TypeVar("Item")
 
@@ -41,14 +44,15 @@ def check_stdin_once(paths: list[str]) -> None:
         raise typer.BadParameter("standard input (-) can be read only once.")
 
 
-def printable(text: str) -> str:
-    """Replace whatever a terminal would obey rather than show."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
-
-
 def notify(text: str) -> None:
     """Say something on standard error, where it cannot mix with results."""
     print("\n".join(map(printable, f"spamfilter: {text}".split("\n"))), file=sys.stderr)
+
+
+def notify_if_untrained(status: Status) -> None:
+    """Say what is missing when nothing can be judged."""
+    if status.advice and not (status.ham and status.spam):
+        notify(status.advice)
 
 
 def with_progress(items: Iterable[Item], doing: str) -> Iterator[Item]:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, printable
+from spamfilter.cli.common import Home
+from spamfilter.display import printable
 from spamfilter.home import find_home
 
 

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, User, notify, printable
+from spamfilter.cli.common import Home, User, notify
+from spamfilter.display import printable
 from spamfilter.results import Explanation
 
 _CLUES_EACH_WAY = 8

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, notify, printable, with_progress
+from spamfilter.cli.common import Home, notify, notify_if_untrained, with_progress
+from spamfilter.display import printable
 
 if TYPE_CHECKING:
     from spamfilter.engine import SpamFilter
@@ -57,9 +58,7 @@ def filter(
         SpamFilter(home, workers=CORES) as spam_filter,
         open_mailbox(path, spam_filter.config) as source,
     ):
-        status = spam_filter.status()
-        if status.advice and not (status.ham and status.spam):
-            notify(status.advice)
+        notify_if_untrained(spam_filter.status())
         if out:
             _sort(spam_filter, source, os.path.expanduser(out))
         elif move_spam_to:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, printable, with_progress
+from spamfilter.cli.common import Home, with_progress
 from spamfilter.cli.sync import HamFolders, SpamFolders, followable, labelled, show_report
+from spamfilter.display import printable
 from spamfilter.errors import ConfigError
 from spamfilter.results import LABELS
 

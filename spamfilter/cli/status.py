@@ -3,7 +3,8 @@
 from contextlib import closing
 from json import dumps
 
-from spamfilter.cli.common import Home, Json, User, printable
+from spamfilter.cli.common import Home, Json, User
+from spamfilter.display import printable
 
 
 def status(json: Json = False, user: User = None, home: Home = None) -> None:

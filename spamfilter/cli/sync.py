@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, notify, printable, with_progress
+from spamfilter.cli.common import Home, notify, with_progress
+from spamfilter.display import printable
 from spamfilter.errors import ConfigError
 from spamfilter.results import Label
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from spamfilter.arrays import Floats
 from spamfilter.bayes.logistic import sigmoid
+from spamfilter.display import printable
 from spamfilter.engine.reading import read_batch
 from spamfilter.evaluation import charts
 from spamfilter.evaluation import outcome as wording
@@ -86,7 +87,7 @@ def worst_mistakes(outcome: Outcome, label: int) -> Iterator[Mistake]:
             probabilities[at],
             _excerpt(fields.subject),
             _excerpt(fields.body),
-            _visible(trial.corpus.source(place)),
+            printable(trial.corpus.source(place)),
         )
 
 
@@ -124,13 +125,8 @@ def telling_words(trial: Trial) -> dict[tuple[str, str], list[Word]]:
     }
 
 
-def _visible(text: str) -> str:
-    """Drop control characters, direction marks and the bytes of a name that is not UTF-8."""
-    return "".join(each if each.isprintable() else " " for each in text)
-
-
 def _excerpt(text: str) -> str:
-    text = " ".join(_visible(text).split())
+    text = " ".join(printable(text).split())
     return text if len(text) <= _EXCERPT_CHARACTERS else text[:_EXCERPT_CHARACTERS] + "…"
 
 
