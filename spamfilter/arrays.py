@@ -13,18 +13,18 @@ Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 Array = TypeVar("Array", Floats, Integers, Tokens)
 
 
-def first_of_each(ordered: Array) -> Mask:
-    """Mark the first of each run of equal values."""
-    first = np.empty(len(ordered), bool)
-    first[:1] = True
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+def first_of_each(ordered: Array, *, and_end: bool = False) -> Mask:
+    """Mark the first of each run of equal values, and perhaps the place after the last."""
+    first = np.empty(len(ordered) + and_end, bool)
+    first[:1] = first[len(ordered) :] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1 : len(ordered)])
     return first
 
 
 def distinct(values: Array) -> Array:
     """Return each value once, in order. `np.unique` is slower, and imports `numpy.ma`."""
     ordered = np.sort(values)
-    return ordered[first_of_each(ordered)]
+    return ordered.compress(first_of_each(ordered))
 
 
 def spans(starts: Integers, lengths: Integers) -> Integers:

@@ -76,10 +76,10 @@ class MailVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             fields, vectors = read_batch(batch, self.stemming)
             if grow:
                 self._grow(fields, vectors)
-            columns = self.vocabulary_.find(vectors.tokens)
+            columns = self.vocabulary_.find(vectors.tokens)[vectors.places]
             known = columns != UNKNOWN
             amounts = np.ones(len(columns)) if self.binary else vectors.repeats.astype(float)
-            cells = vectors.rows()[known], columns[known] - 1
+            cells = vectors.rows[known], columns[known] - 1
             shape = vectors.size, len(self._names)
             blocks.append(sparse.csr_matrix((amounts[known], cells), shape))
         for block in blocks:
@@ -88,9 +88,9 @@ class MailVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _grow(self, batch: list[Fields], vectors: Vectors) -> None:
         width = self.vocabulary_.width
-        columns = self.vocabulary_.add(vectors.tokens)
+        columns = self.vocabulary_.add(vectors.tokens)[vectors.places]
         spellings: dict[int, str] = {}
-        for row in np.unique(vectors.rows()[columns >= width]):
+        for row in np.unique(vectors.rows[columns >= width]):
             spellings |= spell_tokens(batch[row], self.stemming)
         new = self.vocabulary_.tokens[width:]
         self._names += [
@@ -172,7 +172,10 @@ class _TextbookClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"The labels {strangers} are not among the classes {self.classes_}.")
         cells, classes = self._cells(matrix), self.classes_.searchsorted(labels)
         self.counts_.reserve(self.n_features_in_)
-        self.counts_.add(cells.col, np.zeros_like(cells.col), classes[cells.row], cells.data)
+        columns, places = np.unique(cells.col, return_inverse=True)
+        amounts = np.zeros((len(self.classes_), len(columns)))
+        np.add.at(amounts, (classes[cells.row], places), cells.data)
+        self.counts_.add(columns, np.zeros_like(columns), amounts)
         self.counts_.messages += np.bincount(classes, minlength=len(self.classes_))
         self.counts_.vocabulary_size = self.n_features_in_
         return self

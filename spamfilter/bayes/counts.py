@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers, Repeats, distinct
+from spamfilter.arrays import Floats, Integers, Repeats
 
 
 class Evidence(NamedTuple):
@@ -48,14 +48,13 @@ class Counts:
         """Return an array of shape (classes, columns)."""
         return np.ascontiguousarray(self.table.take(columns, axis=0).T)
 
-    def add(self, columns: Integers, fields: Integers, classes: Integers, amounts: Floats) -> None:
-        """Add each amount to its class and column. Negative amounts unlearn."""
-        touched = distinct(columns.astype(np.int32))
-        before = self.of(touched)
-        np.add.at(self.table.reshape(-1), columns * self.table.shape[1] + classes, amounts)
-        cells = classes * self.field_totals.shape[1] + fields
-        np.add.at(self.field_totals.reshape(-1), cells, amounts)
-        after = self.of(touched)
+    def add(self, columns: Integers, fields: Integers, amounts: Floats) -> None:
+        """Add amounts of shape (classes, columns) to distinct columns. Negative ones unlearn."""
+        before = self.of(columns)
+        after = before + amounts
+        for label, totals in enumerate(self.field_totals):
+            self.table[:, label][columns] = after[label]
+            totals += np.bincount(fields, amounts[label], len(totals))
         self.vocabulary_size += _count_seen(after) - _count_seen(before)
         for spread, old, new in zip(self.spread, before, after, strict=False):
             spread.update(_tally(new))

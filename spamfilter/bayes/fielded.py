@@ -1,5 +1,6 @@
 """Multinomial naive Bayes over binary vectors, one for each field, with weighted counts."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,48 +23,43 @@ class FieldScores(NamedTuple):
     """A field's score is the sum of its tokens' votes over its divisor."""
 
     votes: Floats
-    """One for each token. The others have the shape (messages, fields)."""
+    """One for each entry. The others have the shape (messages, fields)."""
     divisors: Floats
     scores: Floats
-    known: Floats
-    """How many of the field's tokens some class has shown."""
+    sizes: Integers
+    """How many tokens the field has."""
+    known: Integers
+    """How many of them some class has shown."""
 
 
-def score_fields(counts: Floats, sizes: Integers, field_totals: Floats) -> FieldScores:
-    """Score tokens that come in order of message and field, `sizes` of them in each.
+def score_fields(
+    counts: Floats, fields: Integers, totals: Floats, places: Integers, rows: Integers, size: int
+) -> FieldScores:
+    """Score `size` messages, in which the token at each of `places` occurs in that row.
 
-    `counts` has the shape (2, tokens), and `field_totals` (2, fields).
+    Each token has a field and two `counts`, of shape (2, tokens); `totals` is (2, fields).
     """
-    totals = np.maximum(field_totals, 1)
-    scales = (totals.sum(axis=0) / 2 / totals)[:, None].repeat(len(sizes), axis=1)
-    scaled = scales.reshape(2, -1).repeat(sizes.ravel(), axis=1)
+    totals = np.maximum(totals, 1)
+    scaled = (totals.sum(axis=0) / 2 / totals).take(fields, axis=1)
     scaled *= counts
     scaled += SMOOTHING
     ham, spam = scaled
-    # Worked in place, in one array that a single pass can sum. The last entry is a spare.
-    terms = np.empty((3, len(ham) + 1))
-    votes, confidence, known = terms[:, :-1]
-    np.add(spam, ham, out=known)
-    np.subtract(spam, ham, out=confidence)
-    confidence /= known
+    both = spam + ham
+    confidence = (spam - ham) / both
     confidence *= confidence
-    np.greater(known, 2 * SMOOTHING, out=known)
-    np.log(np.divide(spam, ham, out=votes), out=votes)
-    votes *= confidence
+    votes = (np.log(spam / ham) * confidence).take(places)
 
-    vote_sums, confidence_sums, known_sums = _sum_by_field(terms, sizes)
-    divisors = confidence_sums + UNKNOWN_SHRINKAGE * (sizes - known_sums) + SHRINKAGE
-    return FieldScores(votes, divisors, vote_sums / divisors, known_sums)
-
-
-def _sum_by_field(terms: Floats, sizes: Integers) -> Floats:
-    flat = sizes.ravel()
-    # The spare entry ends the last field, so that it is summed just as in any other batch.
-    terms[:, -1] = 0
-    starts = np.concatenate([[0], flat.cumsum()])
-    # For an empty field, `reduceat` gives the next entry rather than zero.
-    sums: Floats = np.add.reduceat(terms, starts, axis=1)[:, :-1] * (flat > 0)
-    return sums.reshape(len(terms), *sizes.shape)
+    # Each field of each message has two cells: for its unknown tokens, and for its known ones.
+    shape = size, totals.shape[1], 2
+    cells = (2 * fields + (both > 2 * SMOOTHING)).take(places)
+    cells += rows * (2 * shape[1])
+    tallies, vote_sums, confidence_sums = (
+        np.bincount(cells, terms, math.prod(shape)).reshape(shape)
+        for terms in (None, votes, confidence.take(places))
+    )
+    unknown, known = tallies[..., 0], tallies[..., 1]
+    divisors = confidence_sums[..., 1] + UNKNOWN_SHRINKAGE * unknown + SHRINKAGE
+    return FieldScores(votes, divisors, vote_sums[..., 1] / divisors, unknown + known, known)
 
 
 def weights(margins: Floats) -> Integers:

@@ -44,7 +44,7 @@ def trust(messages: Floats) -> float:
     return 1 - math.exp(-min(messages.tolist()) / _TRUST_MESSAGES)
 
 
-def measure(weighted_scores: Floats, known: Floats, sizes: Integers, messages: Floats) -> Floats:
+def measure(weighted_scores: Floats, known: Integers, sizes: Integers, messages: Floats) -> Floats:
     """Return an array of shape (messages, measures), each zero where it has nothing to say."""
     ham, spam = messages.tolist()
     tokens = np.maximum(sizes.sum(axis=1), 1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers, Tokens, spans
+from spamfilter.arrays import Floats, Integers, Tokens
 from spamfilter.bayes import bernoulli, fielded, logistic, multinomial
 from spamfilter.bayes.counts import Counts, Evidence
 from spamfilter.engine import combiner
@@ -22,7 +22,7 @@ class Scoring(NamedTuple):
 
     scores: Floats
     terms: Floats
-    """One for each token; zero for an unknown one."""
+    """One for each entry of the vectors; zero for an unknown token."""
     measures: Floats
     """Shape (messages, measures). This and the rest are empty for the textbook classifiers."""
     plain_scores: Floats
@@ -59,15 +59,18 @@ class Model:
             columns[:] = 0
         counts = self.counts.of(columns)
         if self.is_fielded:
-            return self._score_fielded(counts, vectors.field_sizes())
-        return self._score_textbook(Evidence(vectors.size, vectors.rows(), vectors.repeats, counts))
+            return self._score_fielded(vectors, counts)
+        counts = counts.take(vectors.places, axis=1)
+        return self._score_textbook(Evidence(vectors.size, vectors.rows, vectors.repeats, counts))
 
-    def _score_fielded(self, counts: Floats, sizes: Integers) -> Scoring:
-        fields = fielded.score_fields(counts, sizes, self.counts.field_totals)
-        shares = combiner.field_shares(sizes)
+    def _score_fielded(self, vectors: Vectors, counts: Floats) -> Scoring:
+        size, tokens, places, rows, _ = vectors
+        totals = self.counts.field_totals
+        fields = fielded.score_fields(counts, field_of(tokens), totals, places, rows, size)
+        shares = combiner.field_shares(fields.sizes)
         weighted = fields.scores * shares
         messages = self.counts.messages
-        measures = combiner.measure(weighted, fields.known.sum(axis=1), sizes, messages)
+        measures = combiner.measure(weighted, fields.known.sum(axis=1), fields.sizes, messages)
         scores = logistic.log_odds(measures, self.coefficients)
         scales = combiner.trust(messages) * shares / fields.divisors
         return Scoring(scores, fields.votes, measures, weighted.sum(axis=1), scales)
@@ -83,11 +86,11 @@ class Model:
         return Scoring(evidence.total(terms) + baseline, terms, empty, empty, empty)
 
     def token_log_odds(self, vectors: Vectors) -> Floats:
-        """Return each token's part of its message's score."""
+        """Return each entry's part of its message's score."""
         scoring = self.score(vectors)
         if not self.is_fielded:
             return scoring.terms
-        rows, fields = vectors.rows(), field_of(vectors.tokens)
+        rows, fields = vectors.rows, field_of(vectors.tokens).take(vectors.places)
         log_odds: Floats = scoring.terms * scoring.scales[rows, fields] * self.coefficients[fields]
         return log_odds
 
@@ -105,15 +108,18 @@ class Model:
         Negative weights with `messages=-1` take it out again, exactly.
         """
         self.counts.messages += messages * np.bincount(labels, minlength=2)
-        sizes = (vectors.bounds[1:] - vectors.bounds[:-1]) * weights.astype(bool)
-        counted = spans(vectors.bounds[:-1], sizes)
-        tokens = vectors.tokens[counted]
-        if not len(tokens):
-            return tokens
-        amounts = weights.astype(np.float64).repeat(sizes)
+        if not weights.any():
+            return vectors.tokens[:0]
+        amounts = weights.astype(np.float64).take(vectors.rows)
         if self.classifier == "multinomial":
-            amounts *= vectors.repeats[counted]
+            amounts *= vectors.repeats
+        width = len(vectors.tokens)
+        cells = (labels * width).take(vectors.rows)
+        cells += vectors.places
+        sums = np.bincount(cells, amounts, 2 * width).astype(np.float64, copy=False).reshape(2, -1)
+        counted = (sums[0].astype(bool) | sums[1].astype(bool)).nonzero()[0]
+        tokens: Tokens = vectors.tokens.take(counted)
         columns = self.vocabulary.add(tokens)
         self.counts.reserve(self.vocabulary.width)
-        self.counts.add(columns, field_of(tokens), labels.repeat(sizes), amounts)
+        self.counts.add(columns, field_of(tokens), sums.take(counted, axis=1))
         return tokens

@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from spamfilter.arrays import Floats
 from spamfilter.evaluation.corpus import Corpus
 from spamfilter.evaluation.holdout import Round
+from spamfilter.features.vocabulary import Vocabulary
 
 # Vectors of unit length need far weaker regularisation than the library's default of 1.
 _INVERSE_REGULARISATION = 100.0
+_CHUNK = 1024
 
 
 def growing_rounds(corpus: Corpus) -> Iterator[Round]:
@@ -26,10 +28,7 @@ def growing_rounds(corpus: Corpus) -> Iterator[Round]:
 
 def baseline_scores(corpus: Corpus, rounds: list[Round]) -> Floats:
     """Return a score for each message: zero unless a round that knew both classes tested it."""
-    vectors = corpus.vectors(range(len(corpus)))
-    tokens, columns = np.unique(vectors.tokens, return_inverse=True)
-    parts = np.ones(len(columns)), columns.astype(np.int32), vectors.bounds.astype(np.int32)
-    matrix = normalize(csr_array(parts, shape=(len(corpus), len(tokens) + 1)), copy=False)
+    matrix = normalize(_binary_matrix(corpus), copy=False)
     # The dual problem is the smaller one, as there are far more tokens than messages.
     model = LogisticRegression(
         C=_INVERSE_REGULARISATION, solver="liblinear", dual=True, tol=0.01, random_state=0
@@ -41,3 +40,15 @@ def baseline_scores(corpus: Corpus, rounds: list[Round]) -> Floats:
             model.fit(matrix[learned], corpus.labels[learned])
             scores[tested] = model.decision_function(matrix[tested])
     return scores
+
+
+def _binary_matrix(corpus: Corpus) -> csr_array:
+    vocabulary, blocks = Vocabulary(), []
+    for start in range(0, len(corpus), _CHUNK):
+        vectors = corpus.vectors(range(len(corpus))[start : start + _CHUNK])
+        columns = vocabulary.add(vectors.tokens)[vectors.places]
+        cells = vectors.rows.astype(np.int32), columns.astype(np.int32)
+        blocks.append(csr_array((np.ones(len(columns)), cells), (vectors.size, vocabulary.width)))
+    for block in blocks:
+        block.resize(block.shape[0], vocabulary.width)
+    return vstack(blocks, "csr")

@@ -97,8 +97,8 @@ def telling_words(trial: Trial) -> dict[tuple[str, str], list[Word]]:
     classes = [corpus.distinct[corpus.labels[corpus.distinct] == label] for label in (0, 1)]
     sample = np.concatenate([places[:: len(places) // _WORD_SAMPLE + 1] for places in classes])
     vectors = corpus.vectors(sample)
-    places, pushes = sample[vectors.rows()], model.token_log_odds(vectors)
-    tokens, firsts, groups = np.unique(vectors.tokens, return_index=True, return_inverse=True)
+    places, pushes = sample[vectors.rows], model.token_log_odds(vectors)
+    tokens, groups = vectors.tokens, vectors.places
     fields = np.array(FIELD_NAMES)[field_of(tokens)]
     labels = corpus.labels[places]
     percents = 100 / np.bincount(corpus.labels[sample])[labels]
@@ -111,7 +111,7 @@ def telling_words(trial: Trial) -> dict[tuple[str, str], list[Word]]:
         words: dict[str, Word] = {}
         best = (-merits).argsort()[: 5 * _WORDS]
         for at in best[merits[best] > 0]:
-            (holder,), _ = read_batch([corpus.raw(places[firsts[at]])], None)
+            (holder,), _ = read_batch([corpus.raw(places[groups.searchsorted(at)])], None)
             text = _excerpt(spell_tokens(holder, corpus.stemming)[int(tokens[at])])
             strength = merits[at] / merits[best[0]]
             words.setdefault(text, Word(text, fields[at], ham[at], spam[at], strength))

@@ -17,6 +17,7 @@ from spamfilter.message.fields import Fields
 
 HASH_BITS = 36
 TOKEN_BITS = 40
+ROW_BITS = 16
 FIELD_NAMES = (*(source.field for source in SOURCES), "phrases")
 HEADER_FIELDS = ("route", "origin", "sender", "addresses", "headers", "layout", "subject", "style")
 
@@ -37,7 +38,7 @@ class Occurrences(NamedTuple):
     """Every token of a batch, repeats included: its words, then its runs, then its pairs."""
 
     keys: Tokens
-    """The message's place in the batch, above the token."""
+    """The token, above ROW_BITS that hold its message's place in the batch."""
     runs: Integers
     """Where each run begins in the text."""
     pairs: Integers
@@ -47,7 +48,7 @@ class Occurrences(NamedTuple):
 def tokenize(words: Words) -> Occurrences:
     size = (len(words.offsets) - 1) // len(SOURCES)
     windows = np.ndarray((len(words.text) - 7,), "<u8", words.text, strides=(1,))
-    prefixes, run_bytes = _layout(size)
+    frames, run_bytes = _layout(size)
 
     word_counts = words.bounds[1:] - words.bounds[:-1]
     word_values = _word_values(windows, words.starts, words.ends)
@@ -64,7 +65,8 @@ def tokenize(words: Words) -> Occurrences:
 
     keys = _mix(np.concatenate([word_values, run_values, pair_values]))
     keys >>= 64 - HASH_BITS
-    keys |= prefixes.repeat(np.concatenate([word_counts, run_counts, pair_counts]))
+    keys <<= ROW_BITS
+    keys |= frames.repeat(np.concatenate([word_counts, run_counts, pair_counts]))
     return Occurrences(keys, runs, pairs)
 
 
@@ -72,6 +74,7 @@ def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
     """Return readable text for each token of one message. A run is shown as its whole words."""
     words = split_words([fields], stemming)
     keys, runs, pairs = tokenize(words)
+    keys >>= ROW_BITS
     readable = b"".join(words.readable).lower()
     places = list(zip(words.starts.tolist(), words.ends.tolist(), strict=True))
     for start, key in zip(runs.tolist(), keys[len(places) :].tolist(), strict=False):
@@ -95,10 +98,10 @@ def _whole_words(text: bytes, first: int, last: int) -> tuple[int, int]:
 
 @lru_cache(maxsize=4)
 def _layout(size: int) -> tuple[Tokens, Integers]:
-    """Return the top of the keys for each field of each message, and the length of each run."""
-    fields = np.arange(len(FIELD_NAMES), dtype=np.uint64)[:, None] << np.uint64(HASH_BITS)
-    prefixes = fields | np.arange(size, dtype=np.uint64) << np.uint64(TOKEN_BITS)
-    return prefixes.ravel(), np.repeat(list(_RUN_BYTES.values()), size)
+    """Return the keys less their hash, for each field of each message, and each run's length."""
+    fields = np.arange(len(FIELD_NAMES), dtype=np.uint64)[:, None] << HASH_BITS + ROW_BITS
+    frames = fields | np.arange(size, dtype=np.uint64)
+    return frames.ravel().astype(np.uint64), np.repeat(list(_RUN_BYTES.values()), size)
 
 
 def _word_values(windows: Tokens, starts: Integers, ends: Integers) -> Tokens:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spamfilter.arrays import Integers, Tokens, first_of_each
+from spamfilter.arrays import Integers, Tokens
 
 UNKNOWN = 0
 # A sparse table settles most look-ups in one probe.
@@ -35,21 +35,22 @@ class Vocabulary:
         step = 0
         while len(waiting):
             step += 1
-            found = self._slots.take(slots[waiting] + step, mode="wrap")
+            found = self._slots.take(slots.take(waiting) + step, mode="wrap").astype(np.intp)
             columns[waiting] = found
-            waiting = waiting[(self._tokens.take(found) != tokens[waiting]) & (found != UNKNOWN)]
+            is_other = self._tokens.take(found) != tokens.take(waiting)
+            waiting = waiting.compress(is_other & (found != UNKNOWN))
         return columns
 
     def add(self, tokens: Tokens) -> Integers:
-        """Return the column of each token, giving one to any that is new."""
+        """Return the column of each of these distinct tokens, giving one to any that is new."""
         columns = self.find(tokens)
         unknown = (columns == UNKNOWN).nonzero()[0]
-        if len(unknown):
-            order = tokens[unknown].argsort()
-            ordered = tokens[unknown[order]]
-            is_first = first_of_each(ordered)
-            columns[unknown[order]] = self.width - 1 + is_first.cumsum()
-            self._append(ordered[is_first])
+        start = self.width
+        self.reserve(start + len(unknown))
+        self.width += len(unknown)
+        self._tokens[start : self.width] = tokens.take(unknown)
+        self._place(start)
+        columns[unknown] = np.arange(start, self.width)
         return columns
 
     def reserve(self, width: int) -> None:
@@ -59,13 +60,6 @@ class Vocabulary:
             grown[: self.width] = self.tokens
             self._tokens, self._slots = grown, np.zeros(len(grown) * _SLOTS_PER_TOKEN, np.int32)
             self._place(1)
-
-    def _append(self, tokens: Tokens) -> None:
-        start = self.width
-        self.reserve(start + len(tokens))
-        self.width += len(tokens)
-        self._tokens[start : self.width] = tokens
-        self._place(start)
 
     def _place(self, start: int) -> None:
         """Find a slot for each column from `start` on."""

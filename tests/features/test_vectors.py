@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -31,7 +32,7 @@ def test_a_batch_is_its_messages_one_by_one_and_survives_packing(batch):
     vectors = vectorize(batch)
     packed = pack(vectors)
     assert packed == [pack(vectorize([message]))[0] for message in batch]
-    assert [each.tolist() for each in unpack(packed)] == [each.tolist() for each in vectors]
+    assert all(map(np.array_equal, unpack(packed), vectors))
 
 
 def test_a_word_is_another_token_in_another_field():

@@ -20,7 +20,7 @@ enough_to_grow = st.integers(0, 9).map(
 @given(st.lists(some | enough_to_grow, max_size=8))
 def test_it_behaves_as_a_dict(batches):
     vocabulary, columns = Vocabulary(), {}
-    for batch in batches:
+    for batch in (list(dict.fromkeys(each)) for each in batches):
         tokens = np.array(batch, np.uint64)
         assert vocabulary.find(tokens).tolist() == [columns.get(each, UNKNOWN) for each in batch]
         for token, column in zip(batch, vocabulary.add(tokens).tolist(), strict=True):
