@@ -9,6 +9,7 @@ import numpy as np
 from spamfilter.arrays import Integers
 from spamfilter.features.folding import fold, stemmer
 from spamfilter.message.fields import Fields
+from spamfilter.scanning import translate
 
 _LETTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_" + bytes(range(0x80, 0x100))
 _PUNCTUATION = b"!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~"
@@ -79,7 +80,7 @@ def split_words(batch: Sequence[Fields], stemming: str | None) -> Words:
     for texts, source in zip(_source_texts(batch, stemming), SOURCES, strict=True):
         lengths += map(len, texts)
         readable.append(b" ".join([*texts, b""]))
-        translated.append(readable[-1].translate(source.alphabet))
+        translated.append(translate(readable[-1], source.alphabet))
     # The padding lets eight bytes be read anywhere.
     text = b"".join([*translated, bytes(8)])
     offsets = (np.array(lengths) + 1).cumsum()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from spamfilter.errors import MailboxError
+from spamfilter.scanning import find, replace
 
 MAX_MESSAGE_BYTES = 256 << 20
 # Checking a Content-Length means holding that much, and any sender can write one.
@@ -70,7 +71,7 @@ def frame(separator: bytes, raw: bytes) -> bytes:
     """
     if not (is_classic(separator) or _is_unusual(separator + raw[:128], 0)):
         separator = f"From MAILER-DAEMON {time.asctime()}\n".encode()
-    entry = (separator + raw).replace(b"\nFrom ", b"\n>From ")
+    entry = replace(separator + raw, b"\nFrom ", b"\n>From ")
     return entry + (b"\n" if entry.endswith(b"\n") else b"\n\n")
 
 
@@ -85,7 +86,7 @@ def may_hide_mail(raw: bytes) -> bool:
     A sender can choose a Content-Length that takes in the mail delivered after it, and nothing
     tells that from a message which quotes an mbox.
     """
-    return any(
+    return find(raw, b"\nFrom ") >= 0 and any(
         form.match(raw, line.start() + 1, line.start() + LOOKAHEAD)
         for line in re.finditer(rb"\nFrom ", raw)
         for form in (_CLASSIC, _UNUSUAL)
@@ -102,7 +103,7 @@ def _find_end(buffer: bytes, start: int, exhausted: bool) -> int:
     decidable = size if exhausted else size - LOOKAHEAD
     end = start
     while True:
-        end = buffer.find(b"\nFrom ", end) + 1 or size
+        end = find(buffer, b"\nFrom ", end) + 1 or size
         if end > decidable:
             return -1
         if end == size or _is_separator(buffer, end):

@@ -11,6 +11,8 @@ import webencodings
 # Detection costs 60 ns a byte, and a few lines settle it.
 _DETECTION_LINES = 6
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+# ISO-2022-JP is all ASCII but for this byte.
+_ESCAPE = 0x1B
 # Mailers use these supersets under the plain names.
 _SUPERSETS = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext"}
 
@@ -42,10 +44,10 @@ def _codec(charset: str) -> str | None:
 
 
 def _detect(data: bytes) -> str:
-    if data.isascii() and b"\x1b" not in data:
+    if data.isascii() and _ESCAPE not in data:
         return "ascii"
     # Whole lines, so that no character is cut.
-    lines = (line for line in data.split(b"\n") if not line.isascii() or b"\x1b" in line)
+    lines = (line for line in data.split(b"\n") if not line.isascii() or _ESCAPE in line)
     sample = b"\n".join(islice(lines, _DETECTION_LINES))
     return _codec(chardetng_py.detect(sample + b"\n", allow_utf8=True)) or "utf-8"
 

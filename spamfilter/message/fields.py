@@ -76,7 +76,6 @@ _ADDRESS_HEADERS = (b"to", b"cc", b"reply-to", b"sender")
 
 @lru_cache(maxsize=4096)
 def _role(name: bytes) -> int:
-    name = name.lower()
     if _ADDED_HEADER.fullmatch(name):
         return _IGNORED
     if _OPAQUE_HEADER.fullmatch(name):
@@ -144,7 +143,8 @@ def _read_parts(parts: list[Part], charset: str) -> tuple[str, str, str]:
 
 def _unpadded(text: str) -> str:
     for character in _PADDING:
-        text = text.replace(character, "")
+        if character in text:
+            text = text.replace(character, "")
     return text
 
 

@@ -30,7 +30,7 @@ def identity(raw: bytes) -> bytes:
     lines = sorted(
         b"%s:%s\n" % (author_name, _stable(value))
         for name, value in zip(names, values, strict=True)
-        if (author_name := name.lower().lstrip(b">")) in _AUTHOR_HEADERS
+        if (author_name := name.lstrip(b">")) in _AUTHOR_HEADERS
     )
     digest = hashlib.sha256(b"".join(lines) + b"\n")
     digest.update(_stable(body))

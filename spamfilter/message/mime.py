@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from spamfilter.message.decoding import decode_base64, decode_text
 from spamfilter.message.headers import plain_lines, split_headers, unquote_from
+from spamfilter.scanning import find
 
 # Past these limits the rest of a message is left unread, and it is scored on what came before.
 MAX_PARTS = 200
@@ -15,6 +16,11 @@ MAX_DEPTH = 30
 MAX_PART_BYTES = 256 * 1024
 _MAX_PREAMBLE_BYTES = 16 * 1024
 
+_TYPE, _ENCODING, _DISPOSITION = (
+    b"content-type",
+    b"content-transfer-encoding",
+    b"content-disposition",
+)
 _MEDIA_TYPE = re.compile(rb"[\s\"]*([\w.+-]+/[\w.+-]+)")
 _PARAMETER = re.compile(
     rb"[;\s](boundary|charset|name|filename)(?:\*0)?\*?\s*+=\s*+(?:\"([^\"]*+)|([^;\s]*+))",
@@ -55,18 +61,18 @@ def walk(names: list[bytes], values: list[bytes], body: bytes) -> list[Part]:
     waiting: list[tuple[bytes, int, str]] = []
     depth, default_type = 0, "text/plain"
     while True:
-        # Reversed, so that the first of a repeated header wins.
-        headers = dict(zip(map(bytes.lower, names[::-1]), values[::-1], strict=True))
         content = _read_content(
-            headers.get(b"content-type", b"")[:2000],
-            headers.get(b"content-transfer-encoding", b"")[:100],
-            headers.get(b"content-disposition", b"")[:2000],
+            values[names.index(_TYPE)][:2000] if _TYPE in names else b"",
+            values[names.index(_ENCODING)][:100] if _ENCODING in names else b"",
+            values[names.index(_DISPOSITION)][:2000] if _DISPOSITION in names else b"",
             default_type,
         )
-        children = _children(content, body) if depth < MAX_DEPTH else []
-        parts.append(Part(content, b"" if children else body))
-        child_type = "message/rfc822" if content.media_type == "multipart/digest" else "text/plain"
-        waiting += [(child, depth + 1, child_type) for child in reversed(children)]
+        if depth < MAX_DEPTH and (children := _children(content, body)):
+            is_digest = content.media_type == "multipart/digest"
+            child_type = "message/rfc822" if is_digest else "text/plain"
+            waiting += [(child, depth + 1, child_type) for child in reversed(children)]
+            body = b""
+        parts.append(Part(content, body))
         if not waiting or len(parts) == MAX_PARTS:
             return parts
         entity, depth, default_type = waiting.pop()
@@ -114,7 +120,7 @@ def _between_boundaries(body: bytes, boundary: bytes) -> Iterator[bytes]:
     position = 0
     # The boundary may also begin a longer one, so not every find is a part.
     for _ in range(5 * MAX_PARTS):
-        found = body.find(delimiter, position)
+        found = find(body, delimiter, position)
         if found < 0:
             break
         position = found + len(delimiter)
