@@ -18,8 +18,8 @@ Answer = TypeVar("Answer")
 CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 2, 8)
 # Fewer batches than this are done sooner than workers can start.
 _BATCHES_FOR_WORKERS = 4
-# Arrays for a batch of this size stay in the processor's cache.
-_BATCH_MESSAGES = 256
+# A larger batch shares more of its tokens, but its arrays fall out of the processor's cache.
+_BATCH_MESSAGES = 512
 _BATCH_BYTES = 1024 * 1024
 # The workers of every map in progress. A new one inherits their pipes.
 _WORKERS: "set[_Worker[Any, Any]]" = set()

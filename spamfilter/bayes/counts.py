@@ -28,9 +28,12 @@ class Counts:
     The totals speak for the whole model, even when only some of its columns are in memory.
     """
 
-    def __init__(self, classes: int, fields: int = 1, *, with_spread: bool = False) -> None:
-        # A column's counts lie side by side, since fetching them is mostly waiting for memory.
-        self.table: Floats = np.zeros((256, classes))
+    def __init__(
+        self, classes: int, fields: int = 1, *, whole: bool = False, with_spread: bool = False
+    ) -> None:
+        # Fetching counts is mostly waiting for memory. So a column's lie side by side, and whole
+        # ones take half the room.
+        self.table = np.zeros((256, classes), np.uint32 if whole else np.float64)
         self.messages: Floats = np.zeros(classes)
         self.field_totals: Floats = np.zeros((classes, fields))
         self.vocabulary_size = 0
@@ -40,13 +43,13 @@ class Counts:
     def reserve(self, width: int) -> None:
         """Make room for that many columns."""
         if width > len(self.table):
-            grown = np.zeros((1 << width.bit_length(), self.table.shape[1]))
+            grown = np.zeros((1 << width.bit_length(), self.table.shape[1]), self.table.dtype)
             grown[: len(self.table)] = self.table
             self.table = grown
 
     def of(self, columns: Integers) -> Floats:
         """Return an array of shape (classes, columns)."""
-        return np.ascontiguousarray(self.table.take(columns, axis=0).T)
+        return np.ascontiguousarray(self.table.take(columns, axis=0).T, np.float64)
 
     def add(self, columns: Integers, fields: Integers, amounts: Floats) -> None:
         """Add amounts of shape (classes, columns) to distinct columns. Negative ones unlearn."""

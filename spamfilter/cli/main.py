@@ -81,13 +81,18 @@ def _tune_process() -> None:
 def main() -> None:
     _tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A subject need not fit the terminal's charset.
-        sys.stdout.reconfigure(errors="replace")
+        # A subject need not fit the terminal's charset. Containers often set PYTHONUNBUFFERED,
+        # which would cost a system call for each line of a table.
+        sys.stdout.reconfigure(
+            errors="replace", write_through=False, line_buffering=sys.stdout.isatty()
+        )
     try:
         try:
             app(prog_name="spamfilter")
         finally:
             sys.stdout.flush()
+            # Or Python would search every module for garbage as it exits.
+            gc.freeze()
     except SystemExit as ending:
         if ending.code == _INTERRUPTED:
             notify("Interrupted. No mail is lost, and the model is whole.")

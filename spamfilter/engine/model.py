@@ -41,7 +41,7 @@ class Model:
         check_classifier(classifier)
         self.classifier = classifier
         self.vocabulary = Vocabulary()
-        self.counts = Counts(2, len(FIELD_NAMES), with_spread=classifier == "bernoulli")
+        self.counts = Counts(2, len(FIELD_NAMES), whole=True, with_spread=classifier == "bernoulli")
         self.coefficients = combiner.PRIOR
 
     @property

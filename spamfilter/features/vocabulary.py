@@ -6,7 +6,7 @@ from spamfilter.arrays import Integers, Tokens
 
 UNKNOWN = 0
 # A sparse table settles most look-ups in one probe.
-_SLOTS_PER_TOKEN = 4
+_SLOTS_PER_TOKEN = 3
 _NO_TOKEN = np.iinfo(np.uint64).max
 
 
@@ -15,8 +15,8 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self.width = 1
-        self._tokens: Tokens = np.full(256, _NO_TOKEN, np.uint64)
-        self._slots: Integers = np.zeros(len(self._tokens) * _SLOTS_PER_TOKEN, np.int32)
+        self._tokens: Tokens = np.full(1, _NO_TOKEN, np.uint64)
+        self._slots: Integers = np.zeros(1, np.int32)
 
     @property
     def tokens(self) -> Tokens:
@@ -56,9 +56,10 @@ class Vocabulary:
     def reserve(self, width: int) -> None:
         """Make room for that many columns."""
         if width > len(self._tokens):
-            grown = np.empty(1 << width.bit_length(), np.uint64)
+            self._slots = np.zeros(1 << (width * _SLOTS_PER_TOKEN).bit_length(), np.int32)
+            grown = np.empty(len(self._slots) // _SLOTS_PER_TOKEN, np.uint64)
             grown[: self.width] = self.tokens
-            self._tokens, self._slots = grown, np.zeros(len(grown) * _SLOTS_PER_TOKEN, np.int32)
+            self._tokens = grown
             self._place(1)
 
     def _place(self, start: int) -> None:
@@ -70,7 +71,7 @@ class Vocabulary:
             owners = self._slots.take(slots)
             self._slots[slots] = np.where(owners == UNKNOWN, columns, owners)
             lost = (self._slots.take(slots) != columns).nonzero()[0]
-            columns, slots = columns[lost], (slots[lost] + 1) & (len(self._slots) - 1)
+            columns, slots = columns.take(lost), (slots.take(lost) + 1) & (len(self._slots) - 1)
 
     def _first_slots(self, tokens: Tokens) -> Integers:
         return tokens.view(np.int64) & (len(self._slots) - 1)

@@ -20,19 +20,17 @@ _BLANK_LINE = re.compile(rb"\n\r?\n")
 _OLD_STAMP = re.compile(rb"\n(?i:%s|%s)[ \t]*:" % (VERDICT_HEADER.encode(), FLAG_HEADER.encode()))
 
 
-def stamp_headers(result: "Result") -> list[tuple[str, str]]:
-    """Return the names and values that make up a stamp."""
-    if result.reason:
-        return [(VERDICT_HEADER, f"unscored; reason={result.reason}")]
-    headers = [(VERDICT_HEADER, f"{result.verdict}; probability={result.probability:.4f}")]
-    if result.verdict == "spam":
-        headers.append((FLAG_HEADER, "YES"))
-    return headers
-
-
 def stamp_lines(result: "Result") -> bytes:
     """Return a stamp as header lines that end in LF."""
-    return "".join(f"{name}: {value}\n" for name, value in stamp_headers(result)).encode()
+    if result.reason:
+        return f"{VERDICT_HEADER}: unscored; reason={result.reason}\n".encode()
+    line = f"{VERDICT_HEADER}: {result.verdict}; probability={result.probability:.4f}\n"
+    return (f"{line}{FLAG_HEADER}: YES\n" if result.verdict == "spam" else line).encode()
+
+
+def stamp_headers(result: "Result") -> list[tuple[str, str]]:
+    """Return the names and values that make up a stamp."""
+    return [line.partition(": ")[::2] for line in stamp_lines(result).decode().splitlines()]
 
 
 def stamp(raw: bytes, result: "Result") -> bytes:

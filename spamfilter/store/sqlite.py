@@ -67,7 +67,7 @@ class SqliteStore(Store):
             header = self.load_header(row[0])
             rows: list[Iterable[tuple[int, bytes]]] = []
             if shards:
-                query = "SELECT id, data FROM shards WHERE id IN (SELECT value FROM json_each(?))"
+                query = "SELECT value, data FROM json_each(?) CROSS JOIN shards ON shards.id = value"
                 rows.append(database.execute(query, [json.dumps(list(shards))]))
             if since is not None and since < header.revision:
                 query = "SELECT id, data FROM shards WHERE revision > ?"
