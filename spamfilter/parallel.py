@@ -1,13 +1,14 @@
-"""Spread batches over worker processes, and give back their answers in order."""
+"""Share batches between this process and forked workers, and give back the answers in order."""
 
-import fcntl
+import mmap
 import os
 import pickle
+import select
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, cycle, islice
-from typing import Any, BinaryIO, Generic, TypeVar
+from itertools import chain, islice
+from typing import Any, Generic, TypeVar
 
 from spamfilter.errors import SpamfilterError
 
@@ -17,10 +18,13 @@ Answer = TypeVar("Answer")
 # One process reads the mail, and it cannot feed more workers than this.
 CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 2, 8)
 # Fewer batches than this are done sooner than workers can start.
-_BATCHES_FOR_WORKERS = 4
+_BATCHES_FOR_WORKERS = 3
 # A larger batch shares more of its tokens, but its arrays fall out of the processor's cache.
 _BATCH_MESSAGES = 512
 _BATCH_BYTES = 1024 * 1024
+# A job goes to a worker in a tray of shared memory, and its answer comes back in the same one.
+_TRAY_BYTES = 8 * _BATCH_BYTES
+_DONE, _FAILED = b"+", b"-"
 # The workers of every map in progress. A new one inherits their pipes.
 _WORKERS: "set[_Worker[Any, Any]]" = set()
 
@@ -40,31 +44,44 @@ def batches(messages: Iterable[bytes]) -> Iterator[list[bytes]]:
 def ordered_map(
     work: Callable[[Batch], Answer],
     jobs: Iterable[Batch],
-    workers: int,
-    before_fork: Callable[[], object] = lambda: None,
+    cores: int,
+    *,
+    for_forking: Callable[[], Callable[[Batch], Answer]] | None = None,
+    trays: int = 3,
 ) -> Iterator[Answer]:
-    """Like `map`. Workers are forked, so they see whatever `work` can see, as it then stands."""
+    """Like `map`. Workers are forked, so they see whatever `work` can see, as it then stands.
+
+    Just before that, `for_forking` may give another function to work with. Each worker holds up
+    to `trays` jobs, and this process does any job that finds no room.
+    """
     jobs = iter(jobs)
-    first = list(islice(jobs, _BATCHES_FOR_WORKERS if workers > 1 else 0))
+    first = list(islice(jobs, _BATCHES_FOR_WORKERS if cores > 1 else 0))
     jobs = chain(first, jobs)
     if len(first) < _BATCHES_FOR_WORKERS:
         yield from map(work, jobs)
         return
     del first
-    before_fork()
+    work = for_forking() if for_forking else work
     pool: list[_Worker[Batch, Answer]] = []
+    # For each job, the worker that has it, or else its answer.
+    begun: deque[_Worker[Batch, Answer] | tuple[Answer]] = deque()
+
+    def oldest_answer() -> Answer:
+        oldest = begun.popleft()
+        return oldest[0] if isinstance(oldest, tuple) else oldest.receive()
+
     try:
-        # One extra keeps every core busy while another waits its turn to answer.
-        for _ in range(workers + 1):
-            pool.append(_Worker(work))
-        # A worker holds one job at a time, so neither side can block the other while it writes.
-        busy: deque[_Worker[Batch, Answer]] = deque()
-        for worker, job in zip(cycle(pool), jobs):
-            answers = [busy.popleft().receive()] if len(busy) == len(pool) else []
-            worker.send(job)
-            busy.append(worker)
-            yield from answers
-        yield from (worker.receive() for worker in busy)
+        for _ in range(cores - 1):
+            pool.append(_Worker(work, trays))
+        for job in jobs:
+            while begun and (
+                isinstance(begun[0], tuple) or begun[0].has_answer() or len(begun) > cores * trays
+            ):
+                yield oldest_answer()
+            worker = min(pool, key=lambda worker: len(worker.jobs))
+            begun.append(worker if worker.send(job) else (work(job),))
+        while begun:
+            yield oldest_answer()
     finally:
         for worker in pool:
             worker.hang_up()
@@ -73,59 +90,70 @@ def ordered_map(
 
 
 class _Worker(Generic[Batch, Answer]):
-    def __init__(self, work: Callable[[Batch], Answer]) -> None:
-        jobs, self._jobs = _pipe()
-        self._answers, answers = _pipe()
+    """A process that takes its trays in turn. One byte through a pipe hands a tray over."""
+
+    def __init__(self, work: Callable[[Batch], Answer], trays: int) -> None:
+        self._work = work
+        self._trays = deque(mmap.mmap(-1, _TRAY_BYTES) for _ in range(trays))
+        self.jobs: deque[Batch] = deque()
+        orders, self._orders = os.pipe()
+        self._reports, reports = os.pipe()
         _WORKERS.add(self)
         self.process = os.fork()
-        if self.process:
-            jobs.close()
-            answers.close()
-            return
-        try:
-            # With these closed, each sees the end of its pipe when the parent hangs up or dies.
-            # By number, since another thread may have held a file's lock at the fork.
-            for worker in _WORKERS:
-                os.close(worker._jobs.fileno())
-                os.close(worker._answers.fileno())
-            while True:
-                job = pickle.load(jobs)
-                try:
-                    _write(answers, work(job))
-                except Exception as error:
-                    _write(answers, error)
-        finally:
-            os._exit(0)
+        if not self.process:
+            try:
+                self._serve(orders, reports)
+            finally:
+                os._exit(0)
+        os.close(orders)
+        os.close(reports)
 
-    def send(self, job: Batch) -> None:
+    def send(self, job: Batch) -> bool:
+        """Give the worker a job, or say that there is no room for it."""
+        if len(self.jobs) == len(self._trays) or not _fill(self._trays[len(self.jobs)], job):
+            return False
+        self.jobs.append(job)
         # If the worker is gone, `receive` will say so.
         with suppress(BrokenPipeError):
-            _write(self._jobs, job)
+            os.write(self._orders, _DONE)
+        return True
+
+    def has_answer(self) -> bool:
+        reports = select.poll()
+        reports.register(self._reports)
+        return bool(reports.poll(0))
 
     def receive(self) -> Answer:
-        try:
-            answer: Answer = pickle.load(self._answers)
-        except (EOFError, pickle.UnpicklingError) as error:
-            raise SpamfilterError("A worker was killed, perhaps for lack of memory.") from error
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+        """Wait for the answer to the oldest job."""
+        if not (report := os.read(self._reports, 1)):
+            raise SpamfilterError("A worker was killed, perhaps for lack of memory.")
+        job = self.jobs.popleft()
+        self._trays.rotate(-1)
+        # Doing a failed job again raises its error here, or gives an answer too large for a tray.
+        return pickle.loads(self._trays[-1]) if report == _DONE else self._work(job)
 
     def hang_up(self) -> None:
         _WORKERS.discard(self)
-        self._answers.close()
-        with suppress(BrokenPipeError):
-            self._jobs.close()
+        os.close(self._orders)
+        os.close(self._reports)
+
+    def _serve(self, orders: int, reports: int) -> None:
+        # With these closed, each sees the end of its pipe when the parent hangs up or dies.
+        for worker in list(_WORKERS):
+            worker.hang_up()
+        while os.read(orders, 1):
+            self._trays.rotate(-1)
+            tray, is_done = self._trays[-1], False
+            with suppress(Exception):
+                is_done = _fill(tray, self._work(pickle.loads(tray)))
+            os.write(reports, _DONE if is_done else _FAILED)
 
 
-def _pipe() -> tuple[BinaryIO, BinaryIO]:
-    reader, writer = os.pipe()
-    # Where Linux allows it, a whole batch fits in the pipe and neither side waits for the other.
-    with suppress(AttributeError, OSError):
-        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, _BATCH_BYTES)
-    return open(reader, "rb"), open(writer, "wb")
-
-
-def _write(pipe: BinaryIO, value: object) -> None:
-    pipe.write(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
-    pipe.flush()
+def _fill(tray: mmap.mmap, value: object) -> bool:
+    """Put a value in a tray, or say that it does not fit."""
+    tray.seek(0)
+    try:
+        pickle.dump(value, tray, pickle.HIGHEST_PROTOCOL)
+    except ValueError:
+        return False
+    return True

@@ -32,46 +32,51 @@ def test_answers_keep_their_order(workers, count):
     assert list(ordered_map(work, range(count), workers)) == [job * job for job in range(count)]
 
 
-def test_only_a_large_input_forks_and_workers_see_what_was_prepared():
-    prepared = []
+def test_only_a_large_input_forks_and_every_process_uses_what_was_prepared():
+    def prepared_work(job):
+        time.sleep(0.005)
+        return os.getpid(), "prepared"
 
     def run(count):
-        def work(job):
-            return os.getpid(), len(prepared)
+        answers = ordered_map(
+            lambda job: (os.getpid(), "plain"), range(count), 3, for_forking=lambda: prepared_work
+        )
+        return dict(answers)
 
-        return dict(ordered_map(work, range(count), 2, lambda: prepared.append(True)))
-
-    assert run(1) == {os.getpid(): 0}
+    assert run(1) == {os.getpid(): "plain"}
     seen = run(50)
-    assert os.getpid() not in seen
-    assert list(seen.values()) == [1, 1, 1]
-    assert_gone(seen)
+    assert list(seen.values()) == ["prepared"] * 3
+    assert_gone(set(seen) - {os.getpid()})
 
 
-def test_jobs_and_answers_larger_than_a_pipe_do_not_deadlock():
-    jobs = [bytes([number]) * 2_000_000 for number in range(10)]
-    assert list(ordered_map(bytes, jobs, 2)) == jobs
+def test_jobs_and_answers_of_any_size_get_through():
+    sizes = [10, 2_000_000, 9_000_000, 0, 20_000_000, 5] * 2
+    jobs = [bytes([number]) * size for number, size in enumerate(sizes)]
+    assert list(ordered_map(len, jobs, 2)) == sizes
+    assert list(map(len, ordered_map(bytes, sizes, 2))) == sizes
 
 
 def test_it_streams_and_can_be_abandoned():
     jobs = itertools.count()
     answers = ordered_map(lambda job: os.getpid(), jobs, 2)
-    processes = set(itertools.islice(answers, 20))
+    processes = set(itertools.islice(answers, 20)) - {os.getpid()}
     answers.close()
     assert next(jobs) < 50
+    assert processes
     assert_gone(processes)
 
 
-def test_a_workers_error_is_raised_here():
+@pytest.mark.parametrize("failing", [0, 3, 20])
+def test_a_jobs_error_is_raised_here(failing):
     with pytest.raises(ZeroDivisionError):
-        list(ordered_map(lambda job: 1 / (job - 20), range(50), 2))
+        list(ordered_map(lambda job: 1 / (job - failing), range(50), 2))
 
 
 def test_a_killed_worker_is_reported():
     parent = os.getpid()
 
     def work(job):
-        if job == 20 and os.getpid() != parent:
+        if job == 1 and os.getpid() != parent:
             os.kill(os.getpid(), signal.SIGKILL)
 
     with pytest.raises(SpamfilterError, match="killed"):
@@ -108,4 +113,5 @@ def test_a_filter_stays_up_to_date_while_its_workers_stream():
         assert next(stream).reason == "no-spam-learned"
         spam_filter.learn(spam=make_many("spam", 10))
         assert spam_filter.classify(mail).verdict == "spam"
+        assert {each.reason for each in itertools.islice(stream, 10_000)} == {"no-spam-learned"}
         stream.close()

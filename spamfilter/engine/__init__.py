@@ -1,8 +1,7 @@
 """The one place where the stages are chained: bytes, fields, vectors, scores, verdicts."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 from spamfilter.arrays import Tokens
@@ -42,7 +41,6 @@ class SpamFilter:
         self._store = open_store(self.home, self.config, user)
         self._stored = StoredModel(self._store)
         self._preloaded = False
-        self._in_worker = False
         self._fault = ""
 
     def learn(
@@ -72,15 +70,10 @@ class SpamFilter:
 
     def classify_many(self, messages: Iterable[bytes]) -> Iterator[Result]:
         """Stream results in order, reading a few batches ahead."""
-        parent = os.getpid()
-
-        def work(batch: list[bytes]) -> list[verdicts.Row]:
-            # A worker keeps the model that it was forked with. This process must stay up to date.
-            self._in_worker = os.getpid() != parent
-            return self._classify_batch(batch)
-
-        for rows in ordered_map(work, batches(_many(messages)), self._workers, self._before_fork):
-            yield from starmap(Result, rows)
+        jobs = batches(_many(messages))
+        answers = ordered_map(self._classify_batch, jobs, self._workers, for_forking=self._detach)
+        for rows in answers:
+            yield from map(Result._make, rows)
 
     def explain(self, raw: bytes) -> Explanation:
         (fields,), vectors = self._read([raw])
@@ -137,14 +130,18 @@ class SpamFilter:
             self._load(vectors.tokens)
         return fields, vectors
 
-    def _before_fork(self) -> None:
-        """Load everything and let go of the store: a connection must not cross a fork."""
+    def _detach(self) -> Callable[[list[bytes]], list[verdicts.Row]]:
+        """Hand the whole model to a scorer that needs no store: a connection must not be forked."""
         self._load(None)
         self._store.close()
+        model, stemming = self._stored.model, self._stored.header.stemming
+        # The stream keeps that model as it stands, while this filter goes on catching up.
+        self._stored = StoredModel(self._store)
+        return lambda batch: verdicts.judge(model, *read_batch(batch, stemming), self.config)
 
     def _load(self, tokens: Tokens | None) -> None:
         can_do_without = self._preloaded and self._stored.model.is_trained
-        if self._in_worker or (can_do_without and self._store.is_fresh()):
+        if can_do_without and self._store.is_fresh():
             return
         try:
             # Deleting a local model is deliberate. A remote one can vanish in a restart.
