@@ -25,7 +25,8 @@ from spamfilter.engine.revision import MAX_WEIGHT
 from spamfilter.engine.shards import StoredModel, check_meaning
 from spamfilter.errors import StoreError
 from spamfilter.features.folding import stemmer
-from spamfilter.features.vectors import field_of, pack, unpack
+from spamfilter.features.packing import PACKED_BYTES, unpack
+from spamfilter.features.vectors import field_of
 from spamfilter.message.identity import IDENTITY_BYTES
 from spamfilter.results import LABELS
 from spamfilter.store.base import FORMAT_VERSION, Change, Entry, Header, Snapshot, Store
@@ -65,7 +66,8 @@ def import_model(store: Store, source: BufferedReader, name: str, *, replace: bo
             if not previous.revision:
                 shards = {shard: data for shard, data in shards.items() if data}
             added = (entry._replace(vector=spool.vector(lesson)) for entry, lesson in kept)
-            store.commit(Change(header, shards, store.oldest(sum(previous.messages)), added))
+            removed = store.oldest(sum(previous.messages))
+            store.commit(Change(removed, added, lambda: Snapshot(header, shards)))
     return header
 
 
@@ -127,7 +129,8 @@ def _rebuild(
     while entries := list(map(_read_entry, islice(records, _CHUNK))):
         packed = [entry.vector for entry in entries]
         vectors = unpack(packed)
-        if pack(vectors) != packed or (field_of(vectors.tokens) >= len(exported.fields)).any():
+        is_ragged = any(len(vector) % PACKED_BYTES for vector in packed)
+        if is_ragged or (field_of(vectors.tokens) >= len(exported.fields)).any():
             raise ValueError("a vector is malformed")
         labels, weights = np.array([(entry.label, entry.weight) for entry in entries]).T
         stored.model.add(vectors, labels, weights)

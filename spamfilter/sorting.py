@@ -6,10 +6,11 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
+from spamfilter.disk import private, sync_folder
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mail, Mailbox
-from spamfilter.mailboxes.durable import private, sync_folder, writing
+from spamfilter.mailboxes.durable import writing
 from spamfilter.mailboxes.framing import BLOCK_BYTES, frame, may_hide_mail
 from spamfilter.message.stamp import stamp
 from spamfilter.results import VERDICTS, Result, Verdict

@@ -29,7 +29,8 @@ def export(
       spamfilter export - | gzip > model.jsonl.gz
     """
     from spamfilter.backup import export_model
-    from spamfilter.mailboxes.durable import sync_folder, write_whole
+    from spamfilter.disk import sync_folder
+    from spamfilter.mailboxes.durable import write_whole
 
     with closing(_open(home, user)) as store, closing(export_model(store)) as lines:
         if file == "-":

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from spamfilter.engine.reading import UNREADABLE, read_batch
+from spamfilter.engine.reading import read_packed
 from spamfilter.errors import StoreError
-from spamfilter.features.vectors import pack
 from spamfilter.message.identity import arrival_time, identity
 from spamfilter.parallel import batches, ordered_map
 
@@ -71,10 +70,9 @@ def _prepare_batch(
     stemming: str | None, job: tuple[int, list[bytes]]
 ) -> list[tuple[bytes, int, int, bytes]]:
     label, messages = job
-    fields, vectors = read_batch(messages, stemming)
     return [
-        (identity(raw), label, arrival_time(raw), b"" if read is UNREADABLE else vector)
-        for raw, read, vector in zip(messages, fields, pack(vectors), strict=True)
+        (identity(raw), label, arrival_time(raw), vector)
+        for raw, vector in zip(messages, read_packed(messages, stemming), strict=True)
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from spamfilter.features.packing import pack
 from spamfilter.features.vectors import Vectors, vectorize
 from spamfilter.message.fields import Fields, read_fields
 
@@ -12,6 +13,13 @@ def read_batch(messages: Sequence[bytes], stemming: str | None) -> tuple[list[Fi
     """Return each message's fields, which are UNREADABLE if parsing failed, and the vectors."""
     fields = list(map(read_or_give_up, messages))
     return fields, vectorize(fields, stemming)
+
+
+def read_packed(messages: Sequence[bytes], stemming: str | None) -> list[bytes]:
+    """Return each message's vector as the ledger keeps it, or no bytes if parsing failed."""
+    batch = list(map(read_or_give_up, messages))
+    packed = zip(batch, pack(batch, stemming), strict=True)
+    return [b"" if fields is UNREADABLE else vector for fields, vector in packed]
 
 
 def read_or_give_up(raw: bytes) -> Fields:

@@ -74,7 +74,7 @@ class StoredModel:
         self._take_shards(wanted, shards)
         self._take_totals(header)
 
-    def load_more(self, tokens: Tokens) -> None:
+    def load_more(self, tokens: Tokens | None) -> None:
         """Like `load`, for a writer: the store is standing still, and the model has moved on."""
         if len(wanted := _missing(tokens, self._loaded)):
             self._take_shards(wanted, self._store.read(wanted.tolist()).shards)

@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spamfilter.arrays import Integers
-from spamfilter.engine.reading import read_batch
+from spamfilter.engine.reading import read_packed
 from spamfilter.errors import MailboxError
-from spamfilter.features.vectors import Vectors, pack, unpack
+from spamfilter.features.packing import unpack
+from spamfilter.features.vectors import Vectors
 from spamfilter.message.identity import arrival_time, identity
 from spamfilter.parallel import batches, ordered_map
 from spamfilter.results import LABELS
@@ -107,7 +108,7 @@ class Corpus:
 
 
 def _read(stemming: str | None, messages: list[bytes]) -> list[tuple[bytes, int, bytes]]:
-    vectors = pack(read_batch(messages, stemming)[1])
+    vectors = read_packed(messages, stemming)
     return list(zip(map(identity, messages), map(arrival_time, messages), vectors, strict=True))
 
 

@@ -5,22 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from spamfilter.disk import private, sync_folder
 from spamfilter.errors import MailboxError
 from spamfilter.home import find_home, make_home
-
-
-def private(path: str, flags: int) -> int:
-    """An opener for `open` that keeps a new file to its owner."""
-    return os.open(path, flags, 0o600)
-
-
-def sync_folder(path: str) -> None:
-    """Make the names in a folder durable."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def write_whole(draft: str, path: str, blocks: Iterable[bytes]) -> None:

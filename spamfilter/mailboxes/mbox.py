@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, pairwise
 
+from spamfilter.disk import sync_folder
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import forms
 from spamfilter.mailboxes.base import Mail
-from spamfilter.mailboxes.durable import sync_folder, writing
+from spamfilter.mailboxes.durable import writing
 from spamfilter.mailboxes.files import MailFile
 from spamfilter.mailboxes.framing import frame
 from spamfilter.mailboxes.journal import Journal, Span, journal_path

@@ -9,11 +9,14 @@ import os
 import struct
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from spamfilter.errors import StoreError
+
+Item = TypeVar("Item")
 
 FORMAT_VERSION = 1
 SHARD_BITS = 14
@@ -22,6 +25,8 @@ SHARDS = 1 << SHARD_BITS
 WRITE_WAIT_SECONDS = 600
 # After this many commits most shards have changed, so a reader may as well start afresh.
 LINEAGE = 64
+# How many entries or shards one request names.
+PART = 500
 
 _SUMMARY = struct.Struct("<16sBI")
 
@@ -80,12 +85,15 @@ class Snapshot(NamedTuple):
 
 
 class Change(NamedTuple):
-    """One commit: entries are removed, then added as the newest, replacing any namesake."""
+    """One commit: entries are removed, then added as the newest, replacing any namesake.
 
-    header: Header
-    shards: dict[int, bytes]
+    Entries may be worked out while earlier ones are being written, but without using the store.
+    """
+
     removed: Sequence[bytes]
     added: Iterable[Entry]
+    outcome: Callable[[], Snapshot]
+    """Gives the new header and the changed shards, once every entry has been taken."""
 
 
 class Store(ABC):
@@ -189,6 +197,12 @@ class Store(ABC):
             )
         self._seen = header
         return header
+
+
+def parts(items: Iterable[Item], size: int = PART) -> Iterator[list[Item]]:
+    items = iter(items)
+    while part := list(islice(items, size)):
+        yield part
 
 
 def seal(data: bytes) -> bytes:

@@ -10,13 +10,14 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from spamfilter.errors import StoreError
 from spamfilter.results import LABELS
 from spamfilter.store import receipts
 from spamfilter.store.base import (
     FORMAT_VERSION,
+    PART,
     Change,
     Entry,
     Header,
@@ -24,16 +25,14 @@ from spamfilter.store.base import (
     Store,
     dump_header,
     dump_summary,
+    parts,
     seal,
 )
 from spamfilter.store.redis_lock import UNCHANGED, Lock
 from spamfilter.store.redis_server import find_server
 
-Item = TypeVar("Item")
-
 # How long a daemon may go on scoring without asking for news.
 FRESH_SECONDS = 0.2
-_PART = 500
 _PART_SHARDS = 2048
 _IN_DOUBT = " The change was made whole or not at all, and it is safe to repeat."
 
@@ -48,7 +47,7 @@ _FIND = """#!lua flags=no-writes
 return {
     redis.call('ZMSCORE', KEYS[1], unpack(ARGV)), redis.call('ZMSCORE', KEYS[2], unpack(ARGV))}"""
 _SWEEP = f"""
-local positions = redis.call('LPOP', KEYS[2], {_PART})
+local positions = redis.call('LPOP', KEYS[2], {PART})
 if not positions then return 0 end
 redis.call('HDEL', KEYS[3], unpack(positions))
 redis.call('HDEL', KEYS[4], unpack(positions))
@@ -89,7 +88,7 @@ class RedisStore(Store):
         return [place and place[0] for place in self._find(identities)]
 
     def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
-        for positions in _parts(place[1] for place in self._find(identities) if place):
+        for positions in parts(place[1] for place in self._find(identities) if place):
             summaries = self._fetch("summaries", positions)
             yield from map(self.load_entry, summaries, self._fetch("vectors", positions))
 
@@ -99,8 +98,10 @@ class RedisStore(Store):
 
     def recent_measures(self, label: int, count: int) -> list[tuple[bytes, bytes]]:
         rows = self._range(self._indexes[label], count, newest=True)
-        parts = _parts(position for _, position in reversed(rows))
-        entries = [self.load_entry(row) for part in parts for row in self._fetch("summaries", part)]
+        positions = parts(position for _, position in reversed(rows))
+        entries = [
+            self.load_entry(row) for part in positions for row in self._fetch("summaries", part)
+        ]
         return [(entry.identity, entry.measures) for entry in entries]
 
     @contextmanager
@@ -123,14 +124,15 @@ class RedisStore(Store):
         self._sweep(self._lock)
         try:
             added = self._stage(self._lock, change.added)
-            self._switch(self._lock, change, added)
+            outcome = change.outcome()
+            self._switch(self._lock, change.removed, added, outcome)
         finally:
             self._server.commits += 1
             # Whatever is left now, the next commit sweeps.
             with suppress(StoreError):
                 self._sweep(self._lock)
-        self._seen = change.header
-        receipts.write(self._receipt, change.header)
+        self._seen = outcome.header
+        receipts.write(self._receipt, outcome.header)
 
     def close(self) -> None:
         """Connections belong to the process, and its other models go on using them."""
@@ -171,7 +173,7 @@ class RedisStore(Store):
 
     def _find(self, identities: Iterable[bytes]) -> Iterator[tuple[int, int] | None]:
         """Yield each message's label and position."""
-        for part in _parts(identities):
+        for part in parts(identities):
             with self._asking() as client:
                 answers = client.eval(_FIND, len(self._indexes), *self._indexes, *part)
             for ham, spam in zip(*answers, strict=True):
@@ -182,7 +184,7 @@ class RedisStore(Store):
         rows: list[tuple[bytes, float]] = []
         with self._asking() as client:
             while len(rows) < count:
-                last = min(len(rows) + 10 * _PART, count) - 1
+                last = min(len(rows) + 10 * PART, count) - 1
                 rows += client.zrange(index, len(rows), last, desc=newest, withscores=True)
                 if len(rows) <= last:
                     break
@@ -205,7 +207,7 @@ class RedisStore(Store):
         ends = [row for index in self._indexes for row in self._range(index, 1, newest=True)]
         first = max((position for _, position in ends), default=0) + 1
         staged = []
-        for part in _parts(enumerate(entries, first)):
+        for part in parts(enumerate(entries, first)):
             with lock.transaction() as commands:
                 commands.rpush(self._prefix + "litter", *(position for position, _ in part))
                 summaries = {position: dump_summary(entry) for position, entry in part}
@@ -215,25 +217,31 @@ class RedisStore(Store):
             staged += [(entry.identity, entry.label, position) for position, entry in part]
         return staged
 
-    def _switch(self, lock: Lock, change: Change, added: list[tuple[bytes, int, int]]) -> None:
+    def _switch(
+        self,
+        lock: Lock,
+        removed: Sequence[bytes],
+        added: list[tuple[bytes, int, int]],
+        outcome: Snapshot,
+    ) -> None:
         """Make the change in one transaction. The entries that it displaces become the litter."""
-        names = list({*change.removed, *(identity for identity, _, _ in added)})
+        names = list({*removed, *(identity for identity, _, _ in added)})
         places = zip(names, self._find(names), strict=True)
         displaced = [(identity, *place) for identity, place in places if place]
         with lock.transaction(_IN_DOUBT) as commands:
             commands.unlink(self._prefix + "litter")
             for label, index in enumerate(self._indexes):
-                for part in _parts(row for row in displaced if row[1] == label):
+                for part in parts(row for row in displaced if row[1] == label):
                     commands.zrem(index, *(identity for identity, _, _ in part))
                     commands.rpush(self._prefix + "litter", *(position for _, _, position in part))
-                for part in _parts(row for row in added if row[1] == label):
+                for part in parts(row for row in added if row[1] == label):
                     commands.zadd(index, {identity: position for identity, _, position in part})
-            for shards in _parts(change.shards):
-                sealed = {shard: seal(change.shards[shard]) for shard in shards}
+            for shards in parts(outcome.shards):
+                sealed = {shard: seal(outcome.shards[shard]) for shard in shards}
                 commands.hset(self._prefix + "model", mapping=sealed)
-                revisions = dict.fromkeys(shards, change.header.revision)
+                revisions = dict.fromkeys(shards, outcome.header.revision)
                 commands.zadd(self._prefix + "written", revisions)
-            head = {"format": FORMAT_VERSION, "header": dump_header(change.header)}
+            head = {"format": FORMAT_VERSION, "header": dump_header(outcome.header)}
             commands.hset(self._prefix + "model", mapping=head)
 
     def _sweep(self, lock: Lock) -> None:
@@ -246,9 +254,3 @@ class RedisStore(Store):
     def _asking(self) -> Iterator[Any]:
         with self._server.faults(UNCHANGED if self._lock else ""):
             yield self._server.writer if self._lock else self._server.reader
-
-
-def _parts(items: Iterable[Item]) -> Iterator[list[Item]]:
-    items = iter(items)
-    while part := list(islice(items, _PART)):
-        yield part

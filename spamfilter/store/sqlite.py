@@ -4,15 +4,14 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spamfilter.errors import StoreError, StoreUnavailableError
 from spamfilter.home import make_home
 from spamfilter.store.base import (
     FORMAT_VERSION,
-    WRITE_WAIT_SECONDS,
     Change,
     Entry,
     Header,
@@ -20,13 +19,16 @@ from spamfilter.store.base import (
     Store,
     dump_header,
     dump_summary,
+    parts,
     seal,
 )
+
+if TYPE_CHECKING:
+    from spamfilter.store.sqlite_writing import Draft
 
 APPLICATION_ID = int.from_bytes(b"spmf")
 # Readers wait only while a log is recovered or removed.
 READ_WAIT_SECONDS = 5
-_QUERY_ROWS = 500
 
 _SCHEMA = (
     "CREATE TABLE header (id INTEGER PRIMARY KEY CHECK (id = 0), data BLOB NOT NULL)",
@@ -49,6 +51,7 @@ class SqliteStore(Store):
         self._connection: sqlite3.Connection | None = None
         self._file: tuple[int, int, int] | None = None
         self._caught_up: int | None = None
+        self._draft: Draft | None = None
 
     def is_fresh(self) -> bool:
         with suppress(sqlite3.Error, OSError):
@@ -67,7 +70,7 @@ class SqliteStore(Store):
             header = self.load_header(row[0])
             rows: list[Iterable[tuple[int, bytes]]] = []
             if shards:
-                query = "SELECT value, data FROM json_each(?) CROSS JOIN shards ON shards.id = value"
+                query = "SELECT value, data FROM json_each(?) CROSS JOIN shards ON shards.id=value"
                 rows.append(database.execute(query, [json.dumps(list(shards))]))
             if since is not None and since < header.revision:
                 query = "SELECT id, data FROM shards WHERE revision > ?"
@@ -107,80 +110,54 @@ class SqliteStore(Store):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with self._faults():
-            make_home(self._home)
-            os.makedirs(os.path.dirname(self.name), mode=0o700, exist_ok=True)
-            if not os.path.exists(self.name):
-                # SQLite would make it readable by all. Opening a file that exists is not safe:
-                # closing it again drops every lock that this process holds on it.
-                os.close(os.open(self.name, os.O_CREAT, 0o600))
-            database = self._connect()
-            assert database is not None
-            self._begin_writing(database)
-        try:
+        from spamfilter.store.sqlite_writing import begin, draft_if_missing
+
+        with ExitStack() as held:
+            with self._faults():
+                make_home(self._home)
+                os.makedirs(os.path.dirname(self.name), mode=0o700, exist_ok=True)
+                self._draft = held.enter_context(draft_if_missing(self.name))
+                # Closing rolls back whatever was not committed.
+                held.callback(self.close)
+                if self._draft:
+                    self.close()
+                    self._connection = self._draft.database
+                elif database := self._connect():
+                    begin(database, check=self._has_model)
+                else:
+                    raise FileNotFoundError("it was deleted meanwhile")
             yield
-        finally:
-            # Closing rolls back whatever was not committed.
-            self.close()
 
     def commit(self, change: Change) -> None:
+        from spamfilter.store.sqlite_writing import empty_log, insert
+
         database = self._connection
         assert database is not None
         assert database.in_transaction
-        revision = change.header.revision
         with self._faults():
             if not self._has_model(database):
                 for statement in _SCHEMA:
                     database.execute(statement)
             database.executemany("DELETE FROM ledger WHERE identity = ?", zip(change.removed))
-            database.executemany(
-                "INSERT OR REPLACE INTO ledger VALUES (NULL, ?, ?, ?, ?)",
-                ((*entry[:2], dump_summary(entry), seal(entry.vector)) for entry in change.added),
-            )
-            database.executemany(
-                "INSERT OR REPLACE INTO shards VALUES (?, ?, ?)",
-                ((shard, revision, seal(data)) for shard, data in change.shards.items()),
-            )
-            header = dump_header(change.header)
-            database.execute("INSERT OR REPLACE INTO header VALUES (0, ?)", [header])
+            insert(database, "ledger", map(_ledger_row, change.added))
+            header, shards = change.outcome()
+            rows = ((shard, header.revision, seal(data)) for shard, data in shards.items())
+            insert(database, "shards", rows)
+            insert(database, "header", [(0, dump_header(header))])
             database.commit()
-        # Leave the whole model in its one file even while a daemon holds it open, since people
-        # copy that file. If a reader or a full disk prevents it, the commit is safe in the log.
-        with suppress(sqlite3.OperationalError):
-            database.execute("PRAGMA busy_timeout = 50")
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if self._draft:
+                self._draft.publish()
+            else:
+                empty_log(database)
 
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
         self._connection = self._file = self._caught_up = None
 
-    def _begin_writing(self, database: sqlite3.Connection) -> None:
-        """Wait for the write lock in short steps, which Ctrl-C can interrupt."""
-        import time
-
-        give_up = time.monotonic() + WRITE_WAIT_SECONDS
-        database.execute("PRAGMA busy_timeout = 200")
-        try:
-            while True:
-                try:
-                    self._has_model(database)
-                    database.execute("PRAGMA page_size = 32768")
-                    database.execute("PRAGMA journal_mode = WAL")
-                    database.execute("PRAGMA journal_size_limit = 8388608")
-                    database.execute("BEGIN IMMEDIATE")
-                    return
-                except sqlite3.OperationalError as error:
-                    if _error_name(error) != "BUSY" or time.monotonic() > give_up:
-                        raise
-                    time.sleep(0.01)
-        finally:
-            database.execute(f"PRAGMA busy_timeout = {READ_WAIT_SECONDS * 1000}")
-
     def _select(self, columns: str, identities: Sequence[bytes]) -> Iterator[list[Any] | None]:
         """Yield those columns of each message's row, or None if it has none."""
-        for start in range(0, len(identities), _QUERY_ROWS):
-            some = identities[start : start + _QUERY_ROWS]
+        for some in parts(identities):
             marks = ",".join("?" * len(some))
             query = f"SELECT identity, {columns} FROM ledger WHERE identity IN ({marks})"
             yield from map({identity: row for identity, *row in self._query(query, some)}.get, some)
@@ -250,8 +227,13 @@ class SqliteStore(Store):
             name = _error_name(error)
             if name in ("CORRUPT", "NOTADB", "ERROR"):
                 raise self.damaged(error) from error
-            kind = StoreUnavailableError if name in ("BUSY", "LOCKED") else StoreError
+            is_busy = name in ("BUSY", "LOCKED") or isinstance(error, BlockingIOError)
+            kind = StoreUnavailableError if is_busy else StoreError
             raise kind(f"Cannot use the model in {self.name}: {error}. It is unchanged.") from error
+
+
+def _ledger_row(entry: Entry) -> tuple[None, bytes, int, bytes, bytes]:
+    return None, entry.identity, entry.label, dump_summary(entry), seal(entry.vector)
 
 
 def _data_version(database: sqlite3.Connection) -> int:

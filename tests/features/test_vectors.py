@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from nltk.stem.snowball import SnowballStemmer
 
 from spamfilter.features.folding import fold, stemmer
+from spamfilter.features.packing import pack, unpack
 from spamfilter.features.tokens import FIELD_NAMES, spell_tokens
-from spamfilter.features.vectors import field_of, pack, unpack, vectorize
+from spamfilter.features.vectors import field_of, vectorize
 from spamfilter.message.fields import Fields
 
 EMPTY = Fields(*[""] * len(Fields._fields))
@@ -30,8 +31,8 @@ def test_repeats_are_those_of_a_counter(words):
 @given(st.lists(fields, max_size=5))
 def test_a_batch_is_its_messages_one_by_one_and_survives_packing(batch):
     vectors = vectorize(batch)
-    packed = pack(vectors)
-    assert packed == [pack(vectorize([message]))[0] for message in batch]
+    packed = pack(batch)
+    assert packed == [pack([message])[0] for message in batch]
     assert all(map(np.array_equal, unpack(packed), vectors))
 
 

@@ -10,9 +10,8 @@ import pytest
 
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import StoreError
-from spamfilter.store.base import Change
 from tests.support.daemon import run_hook
-from tests.support.models import HAM, SPAM, UNSEEN, learn, scores, store_of, whole_model
+from tests.support.models import HAM, SPAM, UNSEEN, commit, learn, scores, store_of, whole_model
 from tests.support.programs import spamfilter
 
 
@@ -95,7 +94,7 @@ def test_numbers_that_mean_something_else_are_refused(each_home, newer):
     learn(each_home, HAM, SPAM)
     with store_of(each_home) as store, store.writing():
         header = store.read().header
-        store.commit(Change(header.following(header)._replace(**newer), {}, [], []))
+        commit(store, header._replace(**newer))
     assert_refused(each_home, "Upgrade")
 
 

@@ -13,11 +13,11 @@ import pytest
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import ConfigError, StoreError, StoreUnavailableError
 from spamfilter.store import redis_lock, redis_server
-from spamfilter.store.base import SHARDS, Change
+from spamfilter.store.base import SHARDS
 from spamfilter.store.redis import FRESH_SECONDS
 from tests.support.daemon import Daemon, run_hook, wait_for
 from tests.support.mail import make_many
-from tests.support.models import HAM, SPAM, UNSEEN, learn, scores, store_of, whole_model
+from tests.support.models import HAM, SPAM, UNSEEN, commit, learn, scores, store_of, whole_model
 from tests.support.programs import spamfilter
 from tests.support.redis import PASSWORD
 
@@ -53,8 +53,7 @@ def many_entries(home, count):
 
 
 def commit_entries(store, entries):
-    header = store.read().header
-    store.commit(Change(header.following(header), {}, [], entries))
+    commit(store, store.read().header, entries)
 
 
 def test_two_daemons_share_corrections_and_outlast_a_restart(trained, server, tmp_path):

@@ -11,12 +11,12 @@ from spamfilter.errors import ConfigError
 from spamfilter.message.identity import identity
 from spamfilter.message.stamp import stamp
 from spamfilter.results import Forgetting, Result, Training
-from spamfilter.store.base import Change
 from tests.support.mail import as_mbox, make_mail, make_many
 from tests.support.models import (
     HAM,
     SPAM,
     UNSEEN,
+    commit,
     learn,
     scores,
     set_limit,
@@ -170,7 +170,7 @@ def test_a_commit_that_fails_halfway_changes_nothing(each_home):
 
     with store_of(each_home) as store, pytest.raises(KeyboardInterrupt), store.writing():
         header = store.read().header
-        store.commit(Change(header.following(header), {1: b""}, store.oldest(5), entries()))
+        commit(store, header, entries(), store.oldest(5))
     assert whole_model(each_home) == before
     assert learn(each_home, UNSEEN[:1]).new == 1
 
@@ -263,7 +263,7 @@ def test_a_reader_that_missed_many_commits_catches_up(spam_filter, each_home):
         for _ in range(70):
             with store.writing():
                 header = store.read().header
-                store.commit(Change(header.following(header), {}, [], []))
+                commit(store, header)
     assert [spam_filter.classify(raw).score for raw in UNSEEN] == scores(each_home)
 
 

@@ -8,7 +8,7 @@ from contextlib import closing
 from spamfilter.config import load_config
 from spamfilter.engine import SpamFilter
 from spamfilter.store import open_store
-from spamfilter.store.base import SHARDS
+from spamfilter.store.base import SHARDS, Change, Snapshot
 from tests.support.mail import make_many
 
 HAM, SPAM = make_many("ham", 30), make_many("spam", 30)
@@ -39,6 +39,11 @@ def with_rare_words(raw, count=30):
     """Give a message tokens that no other has, as real mail does."""
     chance = random.Random(raw)
     return raw + b" ".join(b"w%x" % chance.getrandbits(32) for _ in range(count)) + b"\n"
+
+
+def commit(store, header, added=(), removed=()):
+    """Make the commit after `header` by hand, with no change to the counts."""
+    store.commit(Change(removed, added, lambda: Snapshot(header.following(header), {})))
 
 
 def whole_model(home, user=None):
