@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from spamfilter.engine.reading import read_packed
@@ -77,7 +78,7 @@ def _prepare_batch(
 
 
 def by_arrival(lessons: Iterable[Lesson]) -> list[Lesson]:
-    return sorted(lessons, key=lambda lesson: (lesson.arrival, lesson.identity))
+    return sorted(lessons, key=attrgetter("arrival", "identity"))
 
 
 def interleave(ordered: list[Lesson]) -> list[Lesson]:

@@ -20,6 +20,8 @@ CLASSIFIERS = ("fielded", *_TEXTBOOK)
 class Scoring(NamedTuple):
     """A batch's scores, and what they were made of."""
 
+    columns: Integers
+    """Where the vocabulary had each token."""
     scores: Floats
     terms: Floats
     """One for each entry of the vectors; zero for an unknown token."""
@@ -55,15 +57,11 @@ class Model:
     def score(self, vectors: Vectors) -> Scoring:
         """Score a batch. Until both classes have been learned, no token counts."""
         columns = self.vocabulary.find(vectors.tokens)
-        if not self.is_trained:
-            columns[:] = 0
-        counts = self.counts.of(columns)
-        if self.is_fielded:
-            return self._score_fielded(vectors, counts)
-        counts = counts.take(vectors.places, axis=1)
-        return self._score_textbook(Evidence(vectors.size, vectors.rows, vectors.repeats, counts))
+        counts = self.counts.of(columns) if self.is_trained else np.zeros((2, len(columns)))
+        score = self._score_fielded if self.is_fielded else self._score_textbook
+        return score(vectors, columns, counts)
 
-    def _score_fielded(self, vectors: Vectors, counts: Floats) -> Scoring:
+    def _score_fielded(self, vectors: Vectors, columns: Integers, counts: Floats) -> Scoring:
         size, tokens, places, rows, _ = vectors
         totals = self.counts.field_totals
         fields = fielded.score_fields(counts, field_of(tokens), totals, places, rows, size)
@@ -73,9 +71,11 @@ class Model:
         measures = combiner.measure(weighted, fields.known.sum(axis=1), fields.sizes, messages)
         scores = logistic.log_odds(measures, self.coefficients)
         scales = combiner.trust(messages) * shares / fields.divisors
-        return Scoring(scores, fields.votes, measures, weighted.sum(axis=1), scales)
+        return Scoring(columns, scores, fields.votes, measures, weighted.sum(axis=1), scales)
 
-    def _score_textbook(self, evidence: Evidence) -> Scoring:
+    def _score_textbook(self, vectors: Vectors, columns: Integers, counts: Floats) -> Scoring:
+        counts = counts.take(vectors.places, axis=1)
+        evidence = Evidence(vectors.size, vectors.rows, vectors.repeats, counts)
         terms, baseline = np.zeros(len(evidence.rows)), 0.0
         if self.is_trained:
             textbook = _TEXTBOOK[self.classifier]
@@ -83,7 +83,7 @@ class Model:
             ham, spam = textbook.baseline(self.counts)
             terms, baseline = (spam_terms - ham_terms) * evidence.counts.any(axis=0), spam - ham
         empty = np.empty((evidence.size, 0))
-        return Scoring(evidence.total(terms) + baseline, terms, empty, empty, empty)
+        return Scoring(columns, evidence.total(terms) + baseline, terms, empty, empty, empty)
 
     def token_log_odds(self, vectors: Vectors) -> Floats:
         """Return each entry's part of its message's score."""
@@ -94,14 +94,22 @@ class Model:
         log_odds: Floats = scoring.terms * scoring.scales[rows, fields] * self.coefficients[fields]
         return log_odds
 
-    def weigh(self, scoring: Scoring, labels: Integers) -> Integers:
-        """Choose how much each message counts, from how it scored before it was learned."""
+    def learn(
+        self, vectors: Vectors, labels: Integers, scoring: Scoring
+    ) -> tuple[Integers, Tokens]:
+        """Count in a batch that has just been scored. Return its weights and the tokens counted."""
+        weights = np.ones(len(labels), np.int64)
         if self.is_fielded:
-            return fielded.weights(scoring.plain_scores * (2 * labels - 1))
-        return np.ones(len(labels), np.int64)
+            weights = fielded.weights(scoring.plain_scores * (2 * labels - 1))
+        return weights, self.add(vectors, labels, weights, found=scoring.columns)
 
     def add(
-        self, vectors: Vectors, labels: Integers, weights: Integers, messages: int = 1
+        self,
+        vectors: Vectors,
+        labels: Integers,
+        weights: Integers,
+        messages: int = 1,
+        found: Integers | None = None,
     ) -> Tokens:
         """Count a batch in, and return the tokens counted.
 
@@ -119,7 +127,7 @@ class Model:
         sums = np.bincount(cells, amounts, 2 * width).astype(np.float64, copy=False).reshape(2, -1)
         counted = (sums[0].astype(bool) | sums[1].astype(bool)).nonzero()[0]
         tokens: Tokens = vectors.tokens.take(counted)
-        columns = self.vocabulary.add(tokens)
+        columns = self.vocabulary.add(tokens, None if found is None else found.take(counted))
         self.counts.reserve(self.vocabulary.width)
         self.counts.add(columns, field_of(tokens), sums.take(counted, axis=1))
         return tokens

@@ -109,11 +109,12 @@ class Revision:
         held: dict[Lesson, tuple[int, bytes]] = {}
         for chunk in growing_chunks(self._lessons, self.messages):
             packed = list(map(self._spool.vector, chunk))
-            vectors, labels = unpack(packed), [lesson.label for lesson in chunk]
+            vectors, labels = unpack(packed), np.array([lesson.label for lesson in chunk])
             scoring = model.score(vectors)
-            weights = model.weigh(scoring, np.array(labels)).tolist()
-            self._count(vectors, labels, weights, messages=1)
-            weighed = zip(chunk, weights, pack_measures(scoring.measures), packed, strict=True)
+            weights, counted = model.learn(vectors, labels, scoring)
+            self._stored.touch(counted)
+            measured = pack_measures(scoring.measures)
+            weighed = zip(chunk, weights.tolist(), measured, packed, strict=True)
             for lesson, weight, measures, vector in weighed:
                 recent[lesson.label].append(measures)
                 if held or lesson.identity in self.corrections:

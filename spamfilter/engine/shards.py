@@ -10,7 +10,7 @@ from spamfilter.arrays import Integers, Tokens, distinct
 from spamfilter.engine.combiner import MEASURE_NAMES
 from spamfilter.engine.model import CLASSIFIERS, Model
 from spamfilter.errors import StoreError
-from spamfilter.features.tokens import FIELD_NAMES, HASH_BITS
+from spamfilter.features.tokens import FIELD_NAMES, HASH_BITS, TOKEN_BITS
 from spamfilter.status import ENOUGH_MESSAGES
 from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
 
@@ -90,16 +90,8 @@ class StoredModel:
 
     def dump(self) -> Snapshot:
         """Return the next revision's header, and the shards that have changed."""
-        counts, tokens = self.model.counts, self.model.vocabulary.tokens
-        shards = shard_of(tokens)
-        columns = self._changed[shards].nonzero()[0]
-        columns = columns[counts.of(columns).sum(axis=0) > 0]
-        columns = columns[(shards[columns] << 48 | tokens[columns].view(np.int64)).argsort()]
-        records = np.empty(len(columns), _RECORD)
-        records["low"], records["high"] = tokens[columns], tokens[columns] >> 32
-        records["ham"], records["spam"] = counts.of(columns)
-        data = records.tobytes()
-        bounds = shards[columns].searchsorted(np.arange(SHARDS + 1)) * _RECORD.itemsize
+        counts = self.model.counts
+        data, bounds = self._changed_records()
         ranges = list(pairwise(bounds.tolist()))
         header = self.header.following(self.header)._replace(
             classifier=self.model.classifier,
@@ -113,6 +105,21 @@ class StoredModel:
         )
         changed = self._changed.nonzero()[0].tolist()
         return Snapshot(header, {shard: data[slice(*ranges[shard])] for shard in changed})
+
+    def _changed_records(self) -> tuple[bytes, Integers]:
+        """Return the changed shards' records in order, and where each shard's begin."""
+        tokens = self.model.vocabulary.tokens
+        table = self.model.counts.table[: len(tokens)]
+        is_kept = self._changed.take(shard_of(tokens)) & (table[:, 0] | table[:, 1]).astype(bool)
+        columns = is_kept.nonzero()[0]
+        tokens = tokens.take(columns)
+        columns = columns.take((shard_of(tokens) << TOKEN_BITS | tokens.view(np.int64)).argsort())
+        tokens = self.model.vocabulary.tokens.take(columns)
+        records = np.empty(len(columns), _RECORD)
+        records["low"], records["high"] = tokens, tokens >> 32
+        records["ham"], records["spam"] = table.take(columns, axis=0).T
+        bounds = shard_of(tokens).searchsorted(np.arange(SHARDS + 1)) * _RECORD.itemsize
+        return records.tobytes(), bounds
 
     def _reset(self, header: Header) -> None:
         self.model = Model(header.classifier)

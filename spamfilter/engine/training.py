@@ -37,9 +37,11 @@ def learn(
                 raise ConfigError("The model's stemming changed meanwhile. Train again.")
             new, moved = _new_and_moved(lessons, store)
             revision.unlearn([lesson.identity for lesson in moved])
+            fresh = interleave(by_arrival(new + moved))
             # Known mail is counted too, or the oldest of too large a folder would return each time.
-            too_old = set(interleave(lessons)[: -config.max_messages])
-            fresh = [each for each in interleave(by_arrival(new + moved)) if each not in too_old]
+            if len(lessons) > config.max_messages:
+                too_old = set(interleave(lessons)[: -config.max_messages])
+                fresh = [lesson for lesson in fresh if lesson not in too_old]
             excess = max(revision.messages + len(fresh) - config.max_messages, 0)
             revision.expire(excess)
             if fresh or moved or excess:

@@ -70,7 +70,6 @@ def replay(corpus: Corpus, classifier: str = "fielded") -> Replay:
                     continue
                 model.add(corpus.vectors([copy]), labels[[copy]], -weights[[copy]], messages=-1)
                 scoring = model.score(vectors)
-            weights[[place]] = model.weigh(scoring, labels[[place]])
-            model.add(vectors, labels[[place]], weights[[place]])
+            weights[[place]], _ = model.learn(vectors, labels[[place]], scoring)
             held[original], run.learned[place] = place, True
     return run

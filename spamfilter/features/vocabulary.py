@@ -41,9 +41,12 @@ class Vocabulary:
             waiting = waiting.compress(is_other & (found != UNKNOWN))
         return columns
 
-    def add(self, tokens: Tokens) -> Integers:
-        """Return the column of each of these distinct tokens, giving one to any that is new."""
-        columns = self.find(tokens)
+    def add(self, tokens: Tokens, found: Integers | None = None) -> Integers:
+        """Return the column of each of these distinct tokens, giving one to any that is new.
+
+        A caller that has just run `find` on them can hand over what it `found`.
+        """
+        columns = self.find(tokens) if found is None else found
         unknown = (columns == UNKNOWN).nonzero()[0]
         start = self.width
         self.reserve(start + len(unknown))
