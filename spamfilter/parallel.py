@@ -17,12 +17,11 @@ Answer = TypeVar("Answer")
 
 # One process reads the mail, and it cannot feed more workers than this.
 CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 2, 8)
-# Fewer batches than this are done sooner than workers can start.
-_BATCHES_FOR_WORKERS = 3
 # A larger batch shares more of its tokens, but its arrays fall out of the processor's cache.
 _BATCH_MESSAGES = 512
 _BATCH_BYTES = 1024 * 1024
 # A job goes to a worker in a tray of shared memory, and its answer comes back in the same one.
+_TRAYS = 3
 _TRAY_BYTES = 8 * _BATCH_BYTES
 _DONE, _FAILED = b"+", b"-"
 # The workers of every map in progress. A new one inherits their pipes.
@@ -45,22 +44,19 @@ def ordered_map(
     work: Callable[[Batch], Answer],
     jobs: Iterable[Batch],
     cores: int,
-    *,
     for_forking: Callable[[], Callable[[Batch], Answer]] | None = None,
-    trays: int = 3,
 ) -> Iterator[Answer]:
-    """Like `map`. Workers are forked, so they see whatever `work` can see, as it then stands.
+    """Like `map`. This process does any job that the workers have no room for.
 
-    Just before that, `for_forking` may give another function to work with. Each worker holds up
-    to `trays` jobs, and this process does any job that finds no room.
+    They are forked, so they see whatever `work` can see, as it then stands. Just before that,
+    `for_forking` may give another function to work with.
     """
     jobs = iter(jobs)
-    first = list(islice(jobs, _BATCHES_FOR_WORKERS if cores > 1 else 0))
-    jobs = chain(first, jobs)
-    if len(first) < _BATCHES_FOR_WORKERS:
-        yield from map(work, jobs)
+    ahead = deque(islice(jobs, _TRAYS if cores > 1 else 0))
+    # So few jobs are done sooner than a worker can start.
+    if len(ahead) < _TRAYS:
+        yield from map(work, chain(ahead, jobs))
         return
-    del first
     work = for_forking() if for_forking else work
     pool: list[_Worker[Batch, Answer]] = []
     # For each job, the worker that has it, or else its answer.
@@ -72,14 +68,17 @@ def ordered_map(
 
     try:
         for _ in range(cores - 1):
-            pool.append(_Worker(work, trays))
-        for job in jobs:
+            pool.append(_Worker(work))
+        while ahead:
             while begun and (
-                isinstance(begun[0], tuple) or begun[0].has_answer() or len(begun) > cores * trays
+                isinstance(begun[0], tuple) or begun[0].has_answer() or len(begun) > cores * _TRAYS
             ):
                 yield oldest_answer()
-            worker = min(pool, key=lambda worker: len(worker.jobs))
-            begun.append(worker if worker.send(job) else (work(job),))
+            job, worker = ahead.popleft(), min(pool, key=lambda worker: len(worker.jobs))
+            # Toward the end the queues shorten, so that all finish together.
+            is_sent = len(worker.jobs) <= len(ahead) and worker.send(job)
+            begun.append(worker if is_sent else (work(job),))
+            ahead.extend(islice(jobs, 1))
         while begun:
             yield oldest_answer()
     finally:
@@ -92,9 +91,9 @@ def ordered_map(
 class _Worker(Generic[Batch, Answer]):
     """A process that takes its trays in turn. One byte through a pipe hands a tray over."""
 
-    def __init__(self, work: Callable[[Batch], Answer], trays: int) -> None:
+    def __init__(self, work: Callable[[Batch], Answer]) -> None:
         self._work = work
-        self._trays = deque(mmap.mmap(-1, _TRAY_BYTES) for _ in range(trays))
+        self._trays = deque(mmap.mmap(-1, _TRAY_BYTES) for _ in range(_TRAYS))
         self.jobs: deque[Batch] = deque()
         orders, self._orders = os.pipe()
         self._reports, reports = os.pipe()
@@ -109,8 +108,8 @@ class _Worker(Generic[Batch, Answer]):
         os.close(reports)
 
     def send(self, job: Batch) -> bool:
-        """Give the worker a job, or say that there is no room for it."""
-        if len(self.jobs) == len(self._trays) or not _fill(self._trays[len(self.jobs)], job):
+        """Give the worker a job, or say that it is too large. A tray must be free."""
+        if not _fill(self._trays[len(self.jobs)], job):
             return False
         self.jobs.append(job)
         # If the worker is gone, `receive` will say so.

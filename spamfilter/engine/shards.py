@@ -11,6 +11,7 @@ from spamfilter.engine.combiner import MEASURE_NAMES
 from spamfilter.engine.model import CLASSIFIERS, Model
 from spamfilter.errors import StoreError
 from spamfilter.features.tokens import FIELD_NAMES, HASH_BITS, TOKEN_BITS
+from spamfilter.features.vocabulary import UNKNOWN
 from spamfilter.status import ENOUGH_MESSAGES
 from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
 
@@ -152,7 +153,8 @@ class StoredModel:
         vocabulary, counts = self.model.vocabulary, self.model.counts
         arrived = np.zeros(SHARDS, bool)
         arrived[wanted] = arrived[list(shards)] = True
-        if (arrived & self._loaded).any():
+        is_refresh = (arrived & self._loaded).any()
+        if is_refresh:
             # A token that was forgotten is simply missing from its new shard.
             counts.table[arrived[shard_of(vocabulary.tokens)].nonzero()[0]] = 0
         waiting = list(shards.values())
@@ -164,7 +166,9 @@ class StoredModel:
             # A part at a time, so that a large model is not in memory several times over.
             records = np.frombuffer(b"".join(waiting[-_SHARDS_AT_ONCE:]), _RECORD)
             del waiting[-_SHARDS_AT_ONCE:]
-            columns = vocabulary.add(records["high"].astype(np.uint64) << 32 | records["low"])
+            tokens = records["high"].astype(np.uint64) << 32 | records["low"]
+            found = vocabulary.find(tokens) if is_refresh else np.full(len(tokens), UNKNOWN)
+            columns = vocabulary.add(tokens, found)
             counts.reserve(vocabulary.width)
             counts.table[columns, 0], counts.table[columns, 1] = records["ham"], records["spam"]
         self._loaded |= arrived

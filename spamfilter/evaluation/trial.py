@@ -74,8 +74,7 @@ class Trial:
     def compare(self) -> Comparison:
         """Score with every classifier and, in a replay, with every combiner."""
         names = (*CLASSIFIERS, BASELINE)
-        trays = max(len(names) // self._workers, 1)
-        answers = list(ordered_map(self._compare_one, names, self._workers, trays=trays))
+        answers = list(ordered_map(self._compare_one, names, self._workers))
         return Comparison(
             {name: scores for name, (scores, _) in zip(names, answers, strict=True)},
             {name: scores for _, combined in answers for name, scores in combined.items()},

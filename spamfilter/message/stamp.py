@@ -50,6 +50,8 @@ def splice(raw: bytes, lines: bytes) -> list[bytes | memoryview]:
 
 def _without_stamps(headers: memoryview) -> memoryview:
     text = b"\n" + headers
+    if not _OLD_STAMP.search(text):
+        return headers
     kept, at = bytearray(), 0
     # Offsets in `text` are one more than in `headers`, so a line break's is that of the next line.
     for old_stamp in _OLD_STAMP.finditer(text):
