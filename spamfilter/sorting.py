@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
-from spamfilter.disk import private, sync_folder
+from spamfilter.disk import private, start_saving, sync_folder
 from spamfilter.engine import SpamFilter
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mail, Mailbox
@@ -14,6 +14,9 @@ from spamfilter.mailboxes.durable import writing
 from spamfilter.mailboxes.framing import BLOCK_BYTES, frame, may_hide_mail
 from spamfilter.message.stamp import stamp
 from spamfilter.results import VERDICTS, Result, Verdict
+
+# The disk is set to work this often, so that little is left to wait for at the end.
+_SAVE_BYTES = 4 << 20
 
 
 def with_results(spam_filter: SpamFilter, mails: Iterable[Mail]) -> Iterator[tuple[Mail, Result]]:
@@ -64,9 +67,14 @@ def write_sorted(results: Iterable[tuple[Mail, Result]], folder: str) -> Counter
             )
             for verdict in VERDICTS
         }
+        unsaved = 0
         for mail, result in results:
-            files[result.verdict].write(frame(mail.separator, stamp(mail.raw, result)))
+            unsaved += files[result.verdict].write(frame(mail.separator, stamp(mail.raw, result)))
             counts[result.verdict] += 1
+            if unsaved > _SAVE_BYTES:
+                unsaved = 0
+                for file in files.values():
+                    start_saving(file.fileno())
         for file in files.values():
             file.flush()
             os.fsync(file.fileno())
