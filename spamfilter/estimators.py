@@ -18,7 +18,8 @@ from spamfilter.arrays import Floats
 from spamfilter.bayes import bernoulli, multinomial
 from spamfilter.bayes.counts import Counts, Evidence
 from spamfilter.engine.reading import read_batch
-from spamfilter.features.tokens import FIELD_NAMES, spell_tokens
+from spamfilter.features.spelling import spell_tokens
+from spamfilter.features.tokens import FIELD_NAMES
 from spamfilter.features.vectors import Vectors, field_of
 from spamfilter.features.vocabulary import UNKNOWN, Vocabulary
 from spamfilter.message.fields import Fields

@@ -1,5 +1,6 @@
 """The `explain` command."""
 
+from itertools import takewhile
 from typing import Annotated
 
 import typer
@@ -46,8 +47,10 @@ def _show(explanation: Explanation) -> None:
     result = explanation.result
     figures = f"probability {result.probability:.4f}, score {result.score:+.2f}"
     print(f"Verdict: {result.verdict} ({figures})")
+    # The rest would be shown as zero.
+    strong = list(takewhile(lambda clue: abs(clue.log_odds) >= 0.005, explanation.clues))
     for label, sign in (("spam", 1), ("ham", -1)):
-        clues = [clue for clue in explanation.clues if sign * round(clue.log_odds, 2) > 0]
+        clues = [clue for clue in strong if sign * clue.log_odds > 0]
         print(f"\nClues for {label}:{'' if clues else ' none'}")
         for clue in clues[:_CLUES_EACH_WAY]:
             print(f"  {clue.log_odds:+6.2f}  {clue.field:<10} {printable(clue.text[:60])}")

@@ -11,7 +11,8 @@ from spamfilter.config import Config
 from spamfilter.cutoffs import cutoffs
 from spamfilter.engine.model import Model
 from spamfilter.engine.reading import UNREADABLE
-from spamfilter.features.tokens import FIELD_NAMES, spell_tokens
+from spamfilter.features.spelling import spell_tokens
+from spamfilter.features.tokens import FIELD_NAMES
 from spamfilter.features.vectors import Vectors, field_of
 from spamfilter.message.fields import Fields
 from spamfilter.results import VERDICTS, Clue, Explanation, Result, Verdict
@@ -54,17 +55,16 @@ def explain(
     if result.reason:
         return Explanation(result, result.score, {}, [])
     spellings = spell_tokens(fields, stemming)
-    shares = dict.fromkeys(FIELD_NAMES, 0.0)
+    numbers, pushes = field_of(vectors.tokens), model.token_log_odds(vectors)
+    totals = np.bincount(numbers, pushes, len(FIELD_NAMES)).astype(np.float64).tolist()
+    shares = dict(zip(FIELD_NAMES, totals, strict=True))
     # The fragments of one word make one clue.
     merged: defaultdict[tuple[str, str], float] = defaultdict(float)
-    for field, token, log_odds in zip(
-        field_of(vectors.tokens).tolist(),
-        vectors.tokens.tolist(),
-        model.token_log_odds(vectors).tolist(),
-        strict=True,
+    for number, token, push in zip(
+        numbers.tolist(), vectors.tokens.tolist(), pushes.tolist(), strict=True
     ):
-        shares[FIELD_NAMES[field]] += log_odds
-        merged[FIELD_NAMES[field], spellings[token]] += log_odds
+        if push:
+            merged[FIELD_NAMES[number], spellings[token]] += push
     clues = [Clue(field, text, log_odds) for (field, text), log_odds in merged.items() if log_odds]
     clues.sort(key=lambda clue: -abs(clue.log_odds))
     return Explanation(result, result.score - sum(shares.values()), shares, clues)

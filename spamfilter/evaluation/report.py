@@ -17,7 +17,8 @@ from spamfilter.evaluation import charts
 from spamfilter.evaluation import outcome as wording
 from spamfilter.evaluation.outcome import Outcome
 from spamfilter.evaluation.trial import Trial
-from spamfilter.features.tokens import FIELD_NAMES, HEADER_FIELDS, spell_tokens
+from spamfilter.features.spelling import spell_tokens
+from spamfilter.features.tokens import FIELD_NAMES, HEADER_FIELDS
 from spamfilter.features.vectors import field_of
 from spamfilter.results import LABELS, VERDICTS
 

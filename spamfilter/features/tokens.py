@@ -4,16 +4,13 @@ A token is a 40-bit number: 4 bits that name its field, above a 36-bit hash of i
 models depend on the hash and on each field's number, so neither may change.
 """
 
-import re
-import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from spamfilter.arrays import Integers, Tokens, spans
-from spamfilter.features.words import SOURCES, WORD_SOURCES, Words, split_words
-from spamfilter.message.fields import Fields
+from spamfilter.features.words import SOURCES, WORD_SOURCES, Words
 
 HASH_BITS = 36
 TOKEN_BITS = 40
@@ -25,13 +22,11 @@ MAX_PHRASES = 400
 _BODY, _FRAGMENTS, _STYLE, _PHRASES = map(
     FIELD_NAMES.index, ("body", "fragments", "style", "phrases")
 )
-_RUN_BYTES = {_FRAGMENTS: 4, _STYLE: 5}
+RUN_BYTES = {_FRAGMENTS: 4, _STYLE: 5}
 
 _LENGTH_MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 # The odd constants of SplitMix64 (Steele, Lea and Flood, 2014).
 _ODD = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
-_NOT_WORD = re.compile(rb"[^\w\x80-\xff]")
-_MAX_SPELLED_BYTES = 60
 
 
 class Occurrences(NamedTuple):
@@ -70,38 +65,12 @@ def tokenize(words: Words) -> Occurrences:
     return Occurrences(keys, runs, pairs)
 
 
-def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
-    """Return readable text for each token of one message. A run is shown as its whole words."""
-    words = split_words([fields], stemming)
-    keys, runs, pairs = tokenize(words)
-    keys >>= ROW_BITS
-    readable = b"".join(words.readable).lower()
-    places = list(zip(words.starts.tolist(), words.ends.tolist(), strict=True))
-    for start, key in zip(runs.tolist(), keys[len(places) :].tolist(), strict=False):
-        places.append(_whole_words(readable, start, start + _RUN_BYTES[key >> HASH_BITS] - 1))
-    places += zip(words.starts[pairs].tolist(), words.ends[pairs + 1].tolist(), strict=True)
-    return {
-        key: unicodedata.normalize(
-            "NFC", " ".join(readable[start:end].decode(errors="ignore").split())
-        )
-        for key, (start, end) in zip(keys.tolist(), places, strict=True)
-    }
-
-
-def _whole_words(text: bytes, first: int, last: int) -> tuple[int, int]:
-    """Return a slice's bounds: from the word that holds byte `first` to the one with `last`."""
-    backward = text[max(first - _MAX_SPELLED_BYTES, 0) : first + 1][::-1]
-    forward = text[last : last + _MAX_SPELLED_BYTES]
-    before, after = (len(_NOT_WORD.split(each, 1)[0]) or 1 for each in (backward, forward))
-    return first + 1 - before, last + after
-
-
 @lru_cache(maxsize=4)
 def _layout(size: int) -> tuple[Tokens, Integers]:
     """Return the keys less their hash, for each field of each message, and each run's length."""
     fields = np.arange(len(FIELD_NAMES), dtype=np.uint64)[:, None] << HASH_BITS + ROW_BITS
     frames = fields | np.arange(size, dtype=np.uint64)
-    return frames.ravel().astype(np.uint64), np.repeat(list(_RUN_BYTES.values()), size)
+    return frames.ravel().astype(np.uint64), np.repeat(list(RUN_BYTES.values()), size)
 
 
 def _word_values(windows: Tokens, starts: Integers, ends: Integers) -> Tokens:

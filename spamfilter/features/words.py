@@ -25,7 +25,7 @@ def _alphabet(letters: bytes, marks: bytes = b"") -> bytes:
 
 # In prose, a run of punctuation is a word of its own.
 _PROSE = _alphabet(_LETTERS, _PUNCTUATION)
-_NAMES = _alphabet(_LETTERS)
+NAMES = _alphabet(_LETTERS)
 _HOSTS = _alphabet(_LETTERS + b".-")
 # "Ann <ann7@x.org>" has the shape "Aaa <aaa0@a.aaa>".
 _SHAPES = b" " * 33 + bytes(range(33, 128)) + b"x" * 128
@@ -45,13 +45,13 @@ class Source(NamedTuple):
 SOURCES = (
     Source("route", 800, _HOSTS),
     Source("origin", 200, _HOSTS),
-    Source("sender", 200, _NAMES),
-    Source("addresses", 400, _NAMES),
-    Source("headers", 1000, _NAMES),
+    Source("sender", 200, NAMES),
+    Source("addresses", 400, NAMES),
+    Source("headers", 1000, NAMES),
     Source("layout", 800, _HOSTS),
     Source("subject", 300, _PROSE),
-    Source("links", 700, _NAMES),
-    Source("structure", 700, _NAMES),
+    Source("links", 700, NAMES),
+    Source("structure", 700, NAMES),
     Source("body", 5000, _PROSE),
     Source("fragments", 200, _PROSE),
     Source("style", 120, _SHAPES),

@@ -10,7 +10,8 @@ from nltk.stem.snowball import SnowballStemmer
 
 from spamfilter.features.folding import fold, stemmer
 from spamfilter.features.packing import pack, unpack
-from spamfilter.features.tokens import FIELD_NAMES, spell_tokens
+from spamfilter.features.spelling import spell_tokens
+from spamfilter.features.tokens import FIELD_NAMES
 from spamfilter.features.vectors import field_of, vectorize
 from spamfilter.message.fields import Fields
 

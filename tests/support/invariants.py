@@ -4,7 +4,7 @@ import io
 import re
 from itertools import pairwise
 
-from spamfilter.features.tokens import spell_tokens
+from spamfilter.features.spelling import spell_tokens
 from spamfilter.features.vectors import vectorize
 from spamfilter.mailboxes.framing import frame, split_mbox
 from spamfilter.message.fields import read_fields

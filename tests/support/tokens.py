@@ -1,6 +1,7 @@
 """A message's tokens as readable text, by way of the whole pipeline."""
 
-from spamfilter.features.tokens import FIELD_NAMES, spell_tokens
+from spamfilter.features.spelling import spell_tokens
+from spamfilter.features.tokens import FIELD_NAMES
 from spamfilter.features.vectors import field_of, vectorize
 from spamfilter.message.fields import read_fields
 

@@ -1,0 +1,44 @@
+"""Recover the words behind tokens, from the message in hand: a model holds only their hashes."""
+
+import unicodedata
+
+import numpy as np
+
+from spamfilter.arrays import Integers
+from spamfilter.features.tokens import HASH_BITS, ROW_BITS, RUN_BYTES, tokenize
+from spamfilter.features.words import NAMES, split_words
+from spamfilter.message.fields import Fields
+
+_MAX_SPELLED_BYTES = 60
+
+
+def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
+    """Return readable text for each token of one message. A run is shown as its whole words."""
+    words = split_words([fields], stemming)
+    keys, runs, pairs = tokenize(words)
+    tokens = (keys >> ROW_BITS).tolist()
+    readable = b"".join(words.readable).lower()
+    run_tokens = tokens[len(words.starts) :][: len(runs)]
+    lasts = runs + np.array([RUN_BYTES[token >> HASH_BITS] - 1 for token in run_tokens], int)
+    run_starts, run_ends = _whole_words(readable, runs, lasts)
+    starts = np.concatenate([words.starts, run_starts, words.starts[pairs]]).tolist()
+    ends = np.concatenate([words.ends, run_ends, words.ends[pairs + 1]]).tolist()
+    places = dict(zip(tokens, zip(starts, ends, strict=True), strict=True))
+    spellings = {
+        (start, end): unicodedata.normalize(
+            "NFC", " ".join(readable[start:end].decode(errors="ignore").split())
+        )
+        for start, end in set(places.values())
+    }
+    return {token: spellings[place] for token, place in places.items()}
+
+
+def _whole_words(text: bytes, firsts: Integers, lasts: Integers) -> tuple[Integers, Integers]:
+    """Return slices' bounds: each from the word with its first byte to the one with its last."""
+    gaps = (np.frombuffer(text.translate(NAMES), np.uint8) == 0).nonzero()[0]
+    starts = gaps[gaps.searchsorted(firsts, "right") - 1] + 1
+    ends = gaps[gaps.searchsorted(lasts)]
+    return (
+        starts.clip(firsts - _MAX_SPELLED_BYTES, firsts),
+        ends.clip(lasts + 1, lasts + _MAX_SPELLED_BYTES),
+    )
