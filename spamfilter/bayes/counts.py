@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers, Repeats
+from spamfilter.arrays import Floats, Integers, Repeats, first_of_each
 
 
 class Evidence(NamedTuple):
@@ -52,12 +52,16 @@ class Counts:
         return np.ascontiguousarray(self.table.take(columns, axis=0).T, np.float64)
 
     def add(self, columns: Integers, fields: Integers, amounts: Floats) -> None:
-        """Add amounts of shape (classes, columns) to distinct columns. Negative ones unlearn."""
+        """Add amounts of shape (classes, columns) to distinct columns, given in order of field.
+
+        Negative amounts unlearn.
+        """
         before = self.of(columns)
         after = before + amounts
-        for label, totals in enumerate(self.field_totals):
-            self.table[:, label][columns] = after[label]
-            totals += np.bincount(fields, amounts[label], len(totals))
+        for label, counts in enumerate(after.astype(self.table.dtype, copy=False)):
+            self.table[:, label][columns] = counts
+        firsts = first_of_each(fields).nonzero()[0]
+        self.field_totals[:, fields[firsts]] += np.add.reduceat(amounts, firsts, axis=1)
         self.vocabulary_size += _count_seen(after) - _count_seen(before)
         for spread, old, new in zip(self.spread, before, after, strict=False):
             spread.update(_tally(new))

@@ -7,6 +7,8 @@ from spamfilter.arrays import Integers, Tokens
 UNKNOWN = 0
 # A sparse table settles most look-ups in one probe.
 _SLOTS_PER_TOKEN = 3
+# Placing a token visits its slot three times, and the slots of this many stay in the cache.
+_PLACED_AT_ONCE = 16384
 _NO_TOKEN = np.iinfo(np.uint64).max
 
 
@@ -52,7 +54,7 @@ class Vocabulary:
         self.reserve(start + len(unknown))
         self.width += len(unknown)
         self._tokens[start : self.width] = tokens.take(unknown)
-        self._place(start)
+        self._place(start, self.width)
         columns[unknown] = np.arange(start, self.width)
         return columns
 
@@ -63,12 +65,13 @@ class Vocabulary:
             grown = np.empty(len(self._slots) // _SLOTS_PER_TOKEN, np.uint64)
             grown[: self.width] = self.tokens
             self._tokens = grown
-            self._place(1)
+            for start in range(1, self.width, _PLACED_AT_ONCE):
+                self._place(start, min(start + _PLACED_AT_ONCE, self.width))
 
-    def _place(self, start: int) -> None:
-        """Find a slot for each column from `start` on."""
-        columns = np.arange(start, self.width, dtype=np.int32)
-        slots = self._first_slots(self.tokens[start:])
+    def _place(self, start: int, stop: int) -> None:
+        """Find a slot for each of those columns."""
+        columns = np.arange(start, stop, dtype=np.int32)
+        slots = self._first_slots(self._tokens[start:stop])
         while len(columns):
             # Of several that claim one free slot the last wins, and the rest move on.
             owners = self._slots.take(slots)

@@ -88,12 +88,12 @@ def _role(name: bytes) -> int:
 def read_fields(raw: bytes) -> Fields:
     names, values, body = split_headers(plain_lines(raw[:MAX_MESSAGE_BYTES]))
     parts = walk(names, values, body)
-    charset = next((part.content.charset for part in parts if part.content.charset), "")
+    charset = _first_charset(parts)
     text, links, structure = _read_parts(parts, charset)
     groups: tuple[list[bytes], ...] = ([], [], [], [], [], [], [])
     roles = list(map(_role, names))
-    for role, value in zip(roles, values, strict=True):
-        groups[role].append(value)
+    for place, role in enumerate(roles):
+        groups[role].append(values[place])
     # Shortest first, so that a few long ones cannot crowd out the rest.
     groups[_HEADERS].sort(key=len)
     route = b"".join([value.rpartition(b";")[0] or value for value in groups[_ROUTE]])
@@ -115,15 +115,26 @@ def read_fields(raw: bytes) -> Fields:
     )
 
 
+def _first_charset(parts: list[Part]) -> str:
+    for content, _ in parts:
+        if content.charset:
+            return content.charset
+    return ""
+
+
 def _read_parts(parts: list[Part], charset: str) -> tuple[str, str, str]:
     """Return the body's text, its links, and words for its structure."""
-    structure = [_describe(part.content, charset) for part in parts]
-    readable = [part for part in parts if part.body and part.content.media_type.startswith(_TEXT)]
-    # A reader is shown the HTML, so a plain twin must not crowd it out.
-    readable.sort(key=lambda part: part.content.media_type != "text/html")
+    structure: list[str] = []
+    html: list[Part] = []
+    plain: list[Part] = []
+    for part in parts:
+        structure.append(_describe(part.content, charset))
+        if part.body and part.content.media_type.startswith(_TEXT):
+            (html if part.content.media_type == "text/html" else plain).append(part)
     body = ""
     links: list[str] = []
-    for part in readable[:MAX_TEXT_PARTS]:
+    # A reader is shown the HTML, so a plain twin must not crowd it out.
+    for part in (html + plain)[:MAX_TEXT_PARTS]:
         if len(body) >= MAX_BODY_CHARACTERS:
             break
         text = part.text()
