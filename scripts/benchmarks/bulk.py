@@ -1,5 +1,6 @@
 """Classifying, filtering and training in bulk, in turn with bogofilter."""
 
+import os
 import re
 import shutil
 from itertools import cycle, islice
@@ -11,23 +12,25 @@ from scripts.benchmarks.timing import LABELLED_SETS, seconds, write_labelled
 from tests.support.mail import as_mbox, read_set
 from tests.support.programs import SPAMFILTER, require
 
-ROUNDS = 3
+ROUNDS = 9
+LONG_ROUNDS = 3
+LONG_RUN_BYTES = 150_000_000
 
 
 def kinds_of_mail(corpora: Path):
-    """Yield the name of each kind, its distinct messages, and how many to time."""
+    """Yield the name of each kind, its distinct messages, and how many to time.
+
+    Start-up weighs on 20,000 short messages, so those are also timed in a longer run.
+    """
     old = [raw for _, raw in read_set(corpora / "spamassassin")]
-    yield "spamassassin", old, 30_000
-    yield (
-        "Enron",
-        [raw for name in LABELLED_SETS[1:] for _, raw in read_set(corpora / name)],
-        60_000,
-    )
+    yield "spamassassin", old, (20_000, 100_000)
+    short = [raw for name in LABELLED_SETS[1:] for _, raw in read_set(corpora / name)]
+    yield "Enron", short, (20_000, 100_000)
     words = re.findall(r"\b[a-z]{2,12}\b", b" ".join(old[::20]).decode("latin-1"))
     modern = [make_newsletter(number, words) for number in range(1000)]
     if (corpora / "recent-spam").exists():
         modern += [raw for _, raw in read_set(corpora / "recent-spam")]
-    yield "modern HTML", modern, 20_000
+    yield "modern HTML", modern, (20_000,)
 
 
 def run(scratch: Path, corpora: Path) -> None:
@@ -66,12 +69,16 @@ def run(scratch: Path, corpora: Path) -> None:
         _report(f"`train`, {name}", count, [train(*folders) for _ in range(ROUNDS)])
         size = sum(file.stat().st_size for file in home.iterdir())
         print(f"| Its model on disk: {size / count / 1000:.1f} kB a message | | | | |")
-    for name, messages, count in kinds_of_mail(corpora):
-        mbox = scratch / "mail.mbox"
-        with mbox.open("wb") as file:
-            file.writelines(islice(cycle(as_mbox([raw]) for raw in messages), count))
-        _report(f"`classify --json`, {name}", count, [classify(mbox, count) for _ in range(ROUNDS)])
-        _report(f"`filter --out`, {name}", count, [sort(mbox) for _ in range(ROUNDS)])
+    mbox = scratch / "mail.mbox"
+    for name, messages, counts in kinds_of_mail(corpora):
+        for count in counts:
+            with mbox.open("wb") as file:
+                file.writelines(islice(cycle(as_mbox([raw]) for raw in messages), count))
+            # Or writing it out would slow the first rounds.
+            os.sync()
+            rounds = range(ROUNDS if mbox.stat().st_size < LONG_RUN_BYTES else LONG_ROUNDS)
+            _report(f"`classify --json`, {name}", count, [classify(mbox, count) for _ in rounds])
+            _report(f"`filter --out`, {name}", count, [sort(mbox) for _ in rounds])
 
 
 def _report(job, count, rounds):
