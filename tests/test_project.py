@@ -16,7 +16,7 @@ from tests.support.mail import as_mbox, make_mail, make_many
 from tests.support.programs import SPAMFILTER, require
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "corpora/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "corpora/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def run(*command, **options):

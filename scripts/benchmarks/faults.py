@@ -25,4 +25,7 @@ def run(scratch: Path, corpora: Path) -> None:
             print(f"{name}, eight trainers and eight readers: {crowd(home, 5)} learned, each once")
             trial.rewind()
             print(f"{name}, closed output: the model is whole. Said: {trial.close_output()!r}")
+    first = Trial(scratch, scratch / "faults-first", MESSAGES_PER_LABEL, is_first=True)
+    for how, times in ((signal.SIGKILL, KILLS["SQLite"]), (signal.SIGINT, 20)):
+        print(f"A first training, {how.name} {times} times: {dict(first.interrupt(how, times))}")
     print(f"Read-only home: same scores. Training says: {read_only()}")

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from spamfilter.engine.reading import read_packed
 from spamfilter.errors import StoreError
-from spamfilter.message.identity import arrival_time, identity
+from spamfilter.message.arrival import arrival_time
+from spamfilter.message.identity import identity
 from spamfilter.parallel import batches, ordered_map
 
 

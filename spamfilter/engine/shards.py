@@ -153,8 +153,8 @@ class StoredModel:
         vocabulary, counts = self.model.vocabulary, self.model.counts
         arrived = np.zeros(SHARDS, bool)
         arrived[wanted] = arrived[list(shards)] = True
-        is_refresh = (arrived & self._loaded).any()
-        if is_refresh:
+        was_empty = vocabulary.width == 1
+        if (arrived & self._loaded).any():
             # A token that was forgotten is simply missing from its new shard.
             counts.table[arrived[shard_of(vocabulary.tokens)].nonzero()[0]] = 0
         waiting = list(shards.values())
@@ -167,8 +167,7 @@ class StoredModel:
             records = np.frombuffer(b"".join(waiting[-_SHARDS_AT_ONCE:]), _RECORD)
             del waiting[-_SHARDS_AT_ONCE:]
             tokens = records["high"].astype(np.uint64) << 32 | records["low"]
-            found = vocabulary.find(tokens) if is_refresh else np.full(len(tokens), UNKNOWN)
-            columns = vocabulary.add(tokens, found)
+            columns = vocabulary.add(tokens, np.full(len(tokens), UNKNOWN) if was_empty else None)
             counts.reserve(vocabulary.width)
             counts.table[columns, 0], counts.table[columns, 1] = records["ham"], records["spam"]
         self._loaded |= arrived

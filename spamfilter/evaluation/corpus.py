@@ -13,7 +13,8 @@ from spamfilter.engine.reading import read_packed
 from spamfilter.errors import MailboxError
 from spamfilter.features.packing import unpack
 from spamfilter.features.vectors import Vectors
-from spamfilter.message.identity import arrival_time, identity
+from spamfilter.message.arrival import arrival_time
+from spamfilter.message.identity import identity
 from spamfilter.parallel import batches, ordered_map
 from spamfilter.results import LABELS
 

@@ -116,7 +116,7 @@ def _lock(folder: int) -> None:
             return
         except BlockingIOError:
             if is_last:
-                raise
+                raise BlockingIOError("another writer is creating a model in its folder") from None
 
 
 def _attempts() -> Iterator[bool]:

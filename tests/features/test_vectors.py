@@ -12,7 +12,7 @@ from spamfilter.features.folding import fold, stemmer
 from spamfilter.features.packing import pack, unpack
 from spamfilter.features.spelling import spell_tokens
 from spamfilter.features.tokens import FIELD_NAMES
-from spamfilter.features.vectors import field_of, vectorize
+from spamfilter.features.vectors import MAX_ROWS, field_of, vectorize
 from spamfilter.message.fields import Fields
 
 EMPTY = Fields(*[""] * len(Fields._fields))
@@ -35,6 +35,13 @@ def test_a_batch_is_its_messages_one_by_one_and_survives_packing(batch):
     packed = pack(batch)
     assert packed == [pack([message])[0] for message in batch]
     assert all(map(np.array_equal, unpack(packed), vectors))
+
+
+def test_a_batch_can_be_as_large_as_its_rows_allow():
+    packed = pack([EMPTY._replace(body="word")])
+    assert unpack(packed * MAX_ROWS).rows.max() == MAX_ROWS - 1
+    with pytest.raises(ValueError, match="at most"):
+        unpack(packed * (MAX_ROWS + 1))
 
 
 def test_a_word_is_another_token_in_another_field():

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from spamfilter import SpamFilter
 from spamfilter.config import Config
 from spamfilter.mailboxes import read_mail
-from spamfilter.message.identity import arrival_time, identity
+from spamfilter.message.arrival import arrival_time
+from spamfilter.message.identity import identity
 from spamfilter.message.stamp import stamp
 from tests.support.dovecot import Dovecot
 from tests.support.invariants import HAM, SEPARATOR, SPAM

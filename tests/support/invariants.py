@@ -7,8 +7,9 @@ from itertools import pairwise
 from spamfilter.features.spelling import spell_tokens
 from spamfilter.features.vectors import vectorize
 from spamfilter.mailboxes.framing import frame, split_mbox
+from spamfilter.message.arrival import arrival_time
 from spamfilter.message.fields import read_fields
-from spamfilter.message.identity import arrival_time, identity
+from spamfilter.message.identity import identity
 from spamfilter.message.markup import read_html
 from spamfilter.message.stamp import stamp
 from spamfilter.results import Result

@@ -12,6 +12,9 @@ import pytest
 SPAMFILTER = Path(sys.executable).with_name("spamfilter")
 HOOK = Path(sys.executable).with_name("spamfilter-hook")
 
+_GIVEN_PORTS = set()
+_TEST_PROCESS = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+
 
 def missing(what):
     """Skip a test that lacks something, except in CI, where everything must run."""
@@ -37,6 +40,12 @@ def spamfilter(*arguments, stdin=b"", status=0, **options):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Return a port that is free, and that no earlier call gave: its server may not be up yet."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        # Each of the two test processes keeps to its own half of the ports.
+        if port not in _GIVEN_PORTS and port // 2 % 2 == _TEST_PROCESS % 2:
+            _GIVEN_PORTS.add(port)
+            return port

@@ -31,14 +31,18 @@ from tests.support.programs import SPAMFILTER, spamfilter
 
 
 class Trial:
-    """A trained model, and a `train` that adds to it and relabels some of it."""
+    """A trained model, and a `train` that adds to it and relabels some of it.
 
-    def __init__(self, scratch, home, size):
+    With `is_first` there is no model yet, and that `train` makes it.
+    """
+
+    def __init__(self, scratch, home, size, is_first=False):
         self.home, self._scratch = home, scratch
-        learn(home, HAM, SPAM)
-        self._backup = scratch / "before.jsonl"
-        with store_of(home) as store:
-            self._backup.write_bytes(b"".join(export_model(store)))
+        self._backup = None if is_first else scratch / "before.jsonl"
+        if self._backup:
+            learn(home, HAM, SPAM)
+            with store_of(home) as store:
+                self._backup.write_bytes(b"".join(export_model(store)))
         self.train = ["train", "--home", home]
         for label, moved in (("ham", SPAM[:2]), ("spam", HAM[:2])):
             mail = [*map(with_rare_words, make_many(label, size, 100)), *moved]
@@ -125,6 +129,9 @@ class Trial:
         self.rewind()
 
     def rewind(self):
+        if not self._backup:
+            (self.home / "model.sqlite").unlink()
+            return
         with store_of(self.home) as store, open(self._backup, "rb") as source:
             import_model(store, source, "the backup", replace=True)
 
