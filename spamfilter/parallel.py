@@ -21,9 +21,10 @@ CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") els
 _BATCH_MESSAGES = 512
 _BATCH_BYTES = 1024 * 1024
 # A job goes to a worker in a tray of shared memory, and its answer comes back in the same one.
+# A worker needs this many jobs in hand to stay busy, so that is also how far ahead we read.
 _TRAYS = 3
-_TRAY_BYTES = 8 * _BATCH_BYTES
-_DONE, _FAILED = b"+", b"-"
+_TRAY_BYTES = 3 * _BATCH_BYTES
+_START, _DONE, _FAILED = b">", b"+", b"-"
 # The workers of every map in progress. A new one inherits their pipes.
 _WORKERS: "set[_Worker[Any, Any]]" = set()
 
@@ -114,7 +115,7 @@ class _Worker(Generic[Batch, Answer]):
         self.jobs.append(job)
         # If the worker is gone, `receive` will say so.
         with suppress(BrokenPipeError):
-            os.write(self._orders, _DONE)
+            os.write(self._orders, _START)
         return True
 
     def has_answer(self) -> bool:
@@ -140,6 +141,8 @@ class _Worker(Generic[Batch, Answer]):
         # With these closed, each sees the end of its pipe when the parent hangs up or dies.
         for worker in list(_WORKERS):
             worker.hang_up()
+            if worker is not self:
+                worker._trays.clear()
         while os.read(orders, 1):
             self._trays.rotate(-1)
             tray, is_done = self._trays[-1], False

@@ -115,3 +115,15 @@ def test_a_filter_stays_up_to_date_while_its_workers_stream():
         assert spam_filter.classify(mail).verdict == "spam"
         assert {each.reason for each in itertools.islice(stream, 10_000)} == {"no-spam-learned"}
         stream.close()
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_mail_that_was_read_before_a_fault_gets_its_results(workers):
+    def messages():
+        yield from itertools.repeat(make_mail("spam", 99), 2100)
+        raise EOFError
+
+    results = []
+    with SpamFilter(workers=workers) as spam_filter, pytest.raises(EOFError):
+        results.extend(spam_filter.classify_many(messages()))
+    assert len(results) == 2100

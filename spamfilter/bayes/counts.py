@@ -6,6 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.arrays import Floats, Integers, Repeats, first_of_each
+from spamfilter.errors import SpamfilterError
+
+MAX_WHOLE_COUNT = 2**32 - 1
 
 
 class Evidence(NamedTuple):
@@ -58,6 +61,8 @@ class Counts:
         """
         before = self.of(columns)
         after = before + amounts
+        if self.table.dtype == np.uint32 and after.max(initial=0) > MAX_WHOLE_COUNT:
+            raise SpamfilterError(f"A token's count would pass the limit of {MAX_WHOLE_COUNT:,}.")
         for label, counts in enumerate(after.astype(self.table.dtype, copy=False)):
             self.table[:, label][columns] = counts
         firsts = first_of_each(fields).nonzero()[0]

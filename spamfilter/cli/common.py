@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Annotated, TypeVar
 
 import typer
@@ -46,6 +47,9 @@ def check_stdin_once(paths: list[str]) -> None:
 
 def notify(text: str) -> None:
     """Say something on standard error, where it cannot mix with results."""
+    # Both may be going to one place, and should arrive in order.
+    with suppress(OSError):
+        sys.stdout.flush()
     print("\n".join(map(printable, f"spamfilter: {text}".split("\n"))), file=sys.stderr)
 
 

@@ -70,10 +70,20 @@ class SpamFilter:
 
     def classify_many(self, messages: Iterable[bytes]) -> Iterator[Result]:
         """Stream results in order, reading a few batches ahead."""
-        jobs = batches(_many(messages))
-        answers = ordered_map(self._classify_batch, jobs, self._workers, for_forking=self._detach)
-        for rows in answers:
+        faults: list[Exception] = []
+
+        def until_fault() -> Iterator[bytes]:
+            try:
+                yield from _many(messages)
+            except Exception as error:
+                # The messages that were read before it still get their results.
+                faults.append(error)
+
+        jobs = batches(until_fault())
+        for rows in ordered_map(self._classify_batch, jobs, self._workers, self._frozen_scorer):
             yield from map(Result._make, rows)
+        if faults:
+            raise faults[0]
 
     def explain(self, raw: bytes) -> Explanation:
         (fields,), vectors = self._read([raw])
@@ -130,13 +140,12 @@ class SpamFilter:
             self._load(vectors.tokens)
         return fields, vectors
 
-    def _detach(self) -> Callable[[list[bytes]], list[verdicts.Row]]:
-        """Hand the whole model to a scorer that needs no store: a connection must not be forked."""
-        self._load(None)
+    def _frozen_scorer(self) -> Callable[[list[bytes]], list[verdicts.Row]]:
+        """Load a whole model for a scorer that needs no store: a connection must not be forked."""
+        stored = StoredModel(self._store)
+        stored.load()
         self._store.close()
-        model, stemming = self._stored.model, self._stored.header.stemming
-        # The stream keeps that model as it stands, while this filter goes on catching up.
-        self._stored = StoredModel(self._store)
+        model, stemming = stored.model, stored.header.stemming
         return lambda batch: verdicts.judge(model, *read_batch(batch, stemming), self.config)
 
     def _load(self, tokens: Tokens | None) -> None:

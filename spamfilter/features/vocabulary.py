@@ -46,7 +46,7 @@ class Vocabulary:
     def add(self, tokens: Tokens, found: Integers | None = None) -> Integers:
         """Return the column of each of these distinct tokens, giving one to any that is new.
 
-        A caller that has just run `find` on them can hand over what it `found`.
+        A caller that has just run `find` on them can hand over what it `found`, to be filled in.
         """
         columns = self.find(tokens) if found is None else found
         unknown = (columns == UNKNOWN).nonzero()[0]

@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 
 from spamfilter.disk import private, sync_folder
@@ -62,34 +62,34 @@ class Draft:
         self.database.execute(_WRITE_AHEAD)
         self.database.close()
         if os.path.exists(self._final):
-            raise FileExistsError("another program put a model there meanwhile")
+            raise FileExistsError("another program put a model there meanwhile, so train again")
         # The log of a model that was deleted would be replayed into this one.
         _remove(f"{self._final}-wal", f"{self._final}-shm")
         os.rename(self._path, self._final)
-        sync_folder(os.path.dirname(self._final))
+        # The model is in place whatever happens now, and some file systems cannot sync a folder.
+        with suppress(OSError):
+            sync_folder(os.path.dirname(self._final))
 
-    def discard(self) -> None:
+    def close(self) -> None:
+        """Throw the draft away, unless it has been published."""
         self.database.close()
         _remove(self._path)
 
 
 @contextmanager
 def draft_if_missing(path: str) -> Iterator[Draft | None]:
-    """Give a draft if there is no such file. Its folder's lock keeps other drafts out."""
+    """Give a draft if there is no such file. A lock file beside it keeps other drafts out."""
     path = os.path.realpath(path)
-    with ExitStack() as held:
-        if not os.path.exists(path):
-            folder = os.open(os.path.dirname(path), os.O_RDONLY)
-            held.callback(os.close, folder)
-            _lock(folder)
-        if os.path.exists(path):
-            held.close()
-            yield None
-        else:
-            draft = Draft(path)
-            held.callback(draft.discard)
-            draft.begin()
-            yield draft
+    if not os.path.exists(path):
+        with _holding(f"{path}.lock"):
+            if not os.path.exists(path):
+                with closing(Draft(path)) as draft:
+                    draft.begin()
+                    yield draft
+                return
+    # A writer that was killed may have left these.
+    _remove(f"{path}.draft", f"{path}.lock")
+    yield None
 
 
 def insert(database: sqlite3.Connection, table: str, rows: Iterable[tuple[object, ...]]) -> None:
@@ -101,22 +101,39 @@ def insert(database: sqlite3.Connection, table: str, rows: Iterable[tuple[object
             statement = f"INSERT OR REPLACE INTO {table} VALUES {marks}", list(chain(*part))
             if writing:
                 writing.result()
-            if len(part) == _ROWS:
-                writing = writer.submit(database.execute, *statement)
-            else:
+            if len(part) < _ROWS:
                 database.execute(*statement)
+                return
+            try:
+                writing = writer.submit(database.execute, *statement)
+            except RuntimeError as error:
+                raise OSError("the system's limits leave no room for a thread") from error
         if writing:
             writing.result()
 
 
-def _lock(folder: int) -> None:
+@contextmanager
+def _holding(path: str) -> Iterator[None]:
+    """Hold a lock file, and then remove it. One that a crash left holds up nobody."""
     for is_last in _attempts():
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return
-        except BlockingIOError:
-            if is_last:
-                raise BlockingIOError("another writer is creating a model in its folder") from None
+        with open(path, "wb", opener=private) as lock:
+            if _try_lock(lock.fileno(), path):
+                try:
+                    yield
+                finally:
+                    _remove(path)
+                return
+        if is_last:
+            raise BlockingIOError("another writer is creating it")
+
+
+def _try_lock(descriptor: int, path: str) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Its last holder may have removed the file since we opened it.
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    except (BlockingIOError, FileNotFoundError):
+        return False
 
 
 def _attempts() -> Iterator[bool]:

@@ -34,8 +34,11 @@ def test_a_full_disk_is_named_and_leaves_nothing(trial, home):
     assert not os.listdir(home)
 
 
-def test_a_draft_that_a_crash_left_is_replaced(home):
+@pytest.mark.parametrize("has_model", [False, True])
+def test_what_a_crash_left_is_cleared_away(home, has_model):
     home.mkdir()
+    learn(home, UNSEEN[:has_model])
+    (home / "model.sqlite.lock").touch()
     (home / "model.sqlite.draft").write_bytes(b"SQLite format 3\0" + bytes(50_000))
     assert learn(home, HAM, SPAM).new == 60
     assert os.listdir(home) == ["model.sqlite"]
@@ -58,6 +61,12 @@ def test_it_holds_up_other_writers_but_no_reader(home, monkeypatch):
         with pytest.raises(StoreUnavailableError, match="another writer"):
             other.learn(HAM)
     assert learn(home, HAM).new == len(HAM)
+
+
+def test_it_holds_up_no_other_users_model(home, monkeypatch):
+    monkeypatch.setattr(sqlite_writing, "WRITE_WAIT_SECONDS", 0.05)
+    with store_of(home, "one") as store, store.writing():
+        assert learn(home, HAM, user="other").new == len(HAM)
 
 
 def test_the_log_of_a_deleted_model_does_not_reach_the_new_one(home, tmp_path):
