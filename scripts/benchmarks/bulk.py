@@ -20,12 +20,12 @@ LONG_RUN_BYTES = 150_000_000
 def kinds_of_mail(corpora: Path):
     """Yield the name of each kind, its distinct messages, and how many to time.
 
-    Start-up weighs on 20,000 short messages, so those are also timed in a longer run.
+    Start-up weighs on 20,000 short messages, so those are also timed in longer runs.
     """
     old = [raw for _, raw in read_set(corpora / "spamassassin")]
     yield "spamassassin", old, (20_000, 100_000)
     short = [raw for name in LABELLED_SETS[1:] for _, raw in read_set(corpora / name)]
-    yield "Enron", short, (20_000, 100_000)
+    yield "Enron", short, (20_000, 30_000, 100_000)
     words = re.findall(r"\b[a-z]{2,12}\b", b" ".join(old[::20]).decode("latin-1"))
     modern = [make_newsletter(number, words) for number in range(1000)]
     if (corpora / "recent-spam").exists():
