@@ -1,71 +1,14 @@
-"""The table of commands, and how their faults reach the user."""
+"""Run a command: set the process up for it, and tell the user of its faults."""
 
 import gc
 import io
 import os
 import sys
 
-import typer
-
-from spamfilter.cli.backup import export, import_
-from spamfilter.cli.classify import classify
-from spamfilter.cli.common import Home, notify
-from spamfilter.cli.doctor import doctor
-from spamfilter.cli.evaluate import evaluate
-from spamfilter.cli.explain import explain
-from spamfilter.cli.filter import filter
-from spamfilter.cli.init import init
-from spamfilter.cli.serve import serve
-from spamfilter.cli.status import status
-from spamfilter.cli.sync import sync
-from spamfilter.cli.train import forget, retrain, train
 from spamfilter.errors import SpamfilterError
 
 # What Typer exits with on Ctrl-C.
 _INTERRUPTED = 130
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-
-@app.callback()
-def spamfilter(home: Home = None) -> None:
-    """Learn from mail that you have sorted, then sort new mail and say why.
-
-    A PATH is a message, an mbox, a Maildir or another folder of mail, an IMAP folder
-    (imaps://user@host/Folder), or - for standard input.
-
-    \b
-    Examples:
-      spamfilter init
-      spamfilter train --ham ~/Maildir --spam ~/Maildir/.Junk
-      spamfilter filter inbox.mbox --out sorted
-    """
-
-
-COMMANDS = (
-    init,
-    train,
-    forget,
-    sync,
-    classify,
-    explain,
-    filter,
-    status,
-    retrain,
-    export,
-    import_,
-    evaluate,
-    serve,
-    doctor,
-)
-for command in COMMANDS:
-    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _tune_process() -> None:
@@ -79,7 +22,11 @@ def _tune_process() -> None:
 
 
 def main() -> None:
+    # First, so that even these imports gain from it.
     _tune_process()
+    from spamfilter.cli.commands import app
+    from spamfilter.cli.common import notify
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A subject need not fit the terminal's charset. Containers often set PYTHONUNBUFFERED,
         # which would cost a system call for each line of a table.

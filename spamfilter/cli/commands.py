@@ -1,0 +1,59 @@
+"""The table of commands."""
+
+import typer
+
+from spamfilter.cli.backup import export, import_
+from spamfilter.cli.classify import classify
+from spamfilter.cli.common import Home
+from spamfilter.cli.doctor import doctor
+from spamfilter.cli.evaluate import evaluate
+from spamfilter.cli.explain import explain
+from spamfilter.cli.filter import filter
+from spamfilter.cli.init import init
+from spamfilter.cli.serve import serve
+from spamfilter.cli.status import status
+from spamfilter.cli.sync import sync
+from spamfilter.cli.train import forget, retrain, train
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.callback()
+def spamfilter(home: Home = None) -> None:
+    """Learn from mail that you have sorted, then sort new mail and say why.
+
+    A PATH is a message, an mbox, a Maildir or another folder of mail, an IMAP folder
+    (imaps://user@host/Folder), or - for standard input.
+
+    \b
+    Examples:
+      spamfilter init
+      spamfilter train --ham ~/Maildir --spam ~/Maildir/.Junk
+      spamfilter filter inbox.mbox --out sorted
+    """
+
+
+COMMANDS = (
+    init,
+    train,
+    forget,
+    sync,
+    classify,
+    explain,
+    filter,
+    status,
+    retrain,
+    export,
+    import_,
+    evaluate,
+    serve,
+    doctor,
+)
+for command in COMMANDS:
+    app.command(command.__name__.rstrip("_"))(command)
