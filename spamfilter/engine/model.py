@@ -98,7 +98,7 @@ class Model:
         self, vectors: Vectors, labels: Integers, scoring: Scoring
     ) -> tuple[Integers, Tokens]:
         """Count in a batch that has just been scored. Return its weights and the tokens counted."""
-        weights = np.ones(len(labels), np.int64)
+        weights: Integers = np.ones(len(labels), np.int64)
         if self.is_fielded:
             weights = fielded.weights(scoring.plain_scores * (2 * labels - 1))
         return weights, self.add(vectors, labels, weights, found=scoring.columns)
