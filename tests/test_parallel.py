@@ -52,7 +52,7 @@ def test_only_a_large_input_forks_and_every_process_uses_what_was_prepared():
 def test_jobs_and_answers_of_any_size_get_through():
     sizes = [10, 2_000_000, 9_000_000, 0, 20_000_000, 5] * 2
     jobs = [bytes([number]) * size for number, size in enumerate(sizes)]
-    assert list(ordered_map(len, jobs, 2)) == sizes
+    assert list(ordered_map(bytes, jobs, 2)) == jobs
     assert list(map(len, ordered_map(bytes, sizes, 2))) == sizes
 
 
