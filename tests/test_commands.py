@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import resource
 import shutil
 import subprocess
 from contextlib import suppress
@@ -207,3 +208,20 @@ def test_progress_shows_on_a_terminal():
                 shown += piece
         assert process.stdout.read().startswith(b"Learned 1,200 new")
     assert b"Reading ham: 1,000 messages" in shown
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("command", [("export", "-"), ("classify", "--json", "many.mbox")])
+def test_output_that_is_cut_short_is_a_failure(trained, command, unbuffered):
+    Path("many.mbox").write_bytes(as_mbox([HAM] * 1000))
+    room = len(spamfilter(*command).stdout) - 1
+    with open("output", "wb") as output:
+        done = subprocess.run(
+            [SPAMFILTER, *command],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        )
+    assert (done.returncode, Path("output").stat().st_size) == (1, room)
+    assert b"File too large" in done.stderr

@@ -28,11 +28,9 @@ def main() -> None:
     from spamfilter.cli.common import notify
 
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A subject need not fit the terminal's charset. Containers often set PYTHONUNBUFFERED,
-        # which would cost a system call for each line of a table.
-        sys.stdout.reconfigure(
-            errors="replace", write_through=False, line_buffering=sys.stdout.isatty()
-        )
+        # Containers often set PYTHONUNBUFFERED, with which Python makes a system call for each line
+        # and overlooks a write that was cut short. A subject need not fit the terminal's charset.
+        sys.stdout = open(1, "w", encoding=sys.stdout.encoding, errors="replace", closefd=False)  # noqa: SIM115
     try:
         try:
             app(prog_name="spamfilter")
