@@ -3,7 +3,7 @@
 # The hook imports this package for every message, so nothing is loaded until it is asked for.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from spamfilter.engine import SpamFilter
+    from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.errors import SpamfilterError
 
 __all__ = ["SpamFilter", "SpamfilterError"]
@@ -12,6 +12,7 @@ __all__ = ["SpamFilter", "SpamfilterError"]
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from spamfilter import engine, errors
+    from spamfilter import errors
+    from spamfilter.engine import spam_filter
 
-    return getattr(engine if name == "SpamFilter" else errors, name)
+    return getattr(spam_filter if name == "SpamFilter" else errors, name)

@@ -14,7 +14,6 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from spamfilter.arrays import Floats
 from spamfilter.bayes import bernoulli, multinomial
 from spamfilter.bayes.counts import Counts, Evidence
 from spamfilter.engine.reading import read_batch
@@ -23,7 +22,8 @@ from spamfilter.features.tokens import FIELD_NAMES
 from spamfilter.features.vectors import Vectors, field_of
 from spamfilter.features.vocabulary import UNKNOWN, Vocabulary
 from spamfilter.message.fields import Fields
-from spamfilter.parallel import batches
+from spamfilter.system.arrays import Floats
+from spamfilter.system.parallel import batches
 
 __all__ = ["BernoulliClassifier", "MailVectorizer", "MultinomialClassifier"]
 

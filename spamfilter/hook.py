@@ -10,17 +10,14 @@ Python starts anew for every message, so each import here is paid for each time.
 import os
 import select
 import sys
-import time
 
+from spamfilter.delivery.client import MAX_STAMP_BYTES, ask_daemon, is_stamp
 from spamfilter.errors import ConfigError
-from spamfilter.home import SOCKET_NAME, find_home
-from spamfilter.message.stamp import FLAG_HEADER, VERDICT_HEADER, splice, stamp_lines
+from spamfilter.message.stamp import splice, stamp_lines
+from spamfilter.system.home import SOCKET_NAME, find_home
 
-# Dovecot kills a filter after 10 seconds. The daemon's share leaves time to score without it.
+# Dovecot kills a filter after 10 seconds.
 DEADLINE_SECONDS = 6
-DAEMON_SECONDS = 2
-MAX_STAMP_BYTES = 200
-DAEMON_OK = b"SPAMD/1.1 0 EX_OK\r\n\r\n"
 
 STDIN, STDOUT, STDERR = 0, 1, 2
 SIGKILL = 9  # Fixed by POSIX; importing `signal` costs more than asking the daemon.
@@ -81,7 +78,7 @@ def _stamp_in_time(raw: bytes, arguments: list[str]) -> bytes:
         os.waitpid(child, 0)
     except ChildProcessError:
         pass  # Our caller ignores SIGCHLD, so the child is gone already.
-    return lines if _is_stamp(lines) else _unscored("crashed")
+    return lines if is_stamp(lines) else _unscored("crashed")
 
 
 def _work_out_stamp(raw: bytes, arguments: list[str]) -> bytes:
@@ -108,7 +105,7 @@ def _work_out_stamp(raw: bytes, arguments: list[str]) -> bytes:
     _trace("home", home)
     _trace("socket", path)
     try:
-        lines = _ask_daemon(path, raw)
+        lines = ask_daemon(path, raw)
     except OSError as error:
         _trace("daemon", "absent" if isinstance(error, FileNotFoundError) else str(error))
         return _score_alone(home, raw)
@@ -128,50 +125,13 @@ def _parse_options(words: list[str]) -> dict[str, str] | None:
     return options
 
 
-def _ask_daemon(path: str, raw: bytes) -> bytes:
-    import _socket  # `socket` takes four milliseconds more to import.
-
-    deadline = time.monotonic() + DAEMON_SECONDS
-    daemon = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-
-    def limit_wait() -> None:
-        daemon.settimeout(max(deadline - time.monotonic(), 0))
-
-    try:
-        limit_wait()
-        daemon.connect(approach_socket(path))
-        for piece in (b"STAMP SPAMC/1.5\r\nContent-length: %d\r\n\r\n" % len(raw), raw):
-            limit_wait()
-            daemon.sendall(piece)
-        reply = b""
-        while len(reply) < MAX_STAMP_BYTES and not reply.endswith(b"\n\n"):
-            limit_wait()
-            if not (received := daemon.recv(MAX_STAMP_BYTES)):
-                break
-            reply += received
-    finally:
-        daemon.close()
-    # The closing blank line shows that the reply was not cut between two lines of the stamp.
-    lines = reply[len(DAEMON_OK) : -1]
-    if reply != DAEMON_OK + lines + b"\n" or not _is_stamp(lines):
-        raise ConnectionError("its reply held no stamp")
-    return lines
-
-
-def approach_socket(path: str) -> str:
-    """Move to a socket's folder and return its name there: an address holds only 107 bytes."""
-    folder, name = os.path.split(path)
-    os.chdir(folder)
-    return name
-
-
 def _score_alone(home: str, raw: bytes) -> bytes:
     if not home:
         _trace("error", "this account has no home directory, so the hook needs --home DIR")
         return _unscored("no-home")
     import signal
 
-    from spamfilter.reasons import describe_fault, reason_for
+    from spamfilter.delivery.reasons import describe_fault, reason_for
 
     # Should the parent be killed, nobody else would end a child that hangs.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -179,24 +139,13 @@ def _score_alone(home: str, raw: bytes) -> bytes:
     # Each BLAS thread takes 40 MB of address space, and Dovecot allows 256.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:
-        from spamfilter.engine import SpamFilter
+        from spamfilter.engine.spam_filter import SpamFilter
 
         with SpamFilter(home) as spam_filter:
             return stamp_lines(spam_filter.classify(raw))
     except Exception as error:
         _trace("error", describe_fault(error))
         return _unscored(reason_for(error))
-
-
-def _is_stamp(lines: bytes) -> bool:
-    """Say whether these are whole lines of our own headers, and nothing else."""
-    first, newline, rest = lines.decode("latin-1").partition("\n")
-    return (
-        first.startswith(f"{VERDICT_HEADER}: ")
-        and first.isascii()
-        and first.isprintable()
-        and newline + rest in ("\n", f"\n{FLAG_HEADER}: YES\n")
-    )
 
 
 def _unscored(reason: str) -> bytes:

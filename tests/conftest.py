@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from tests.support.corpora import SOURCE, find_set
 from tests.support.programs import missing
+from tests.support.redis import Redis
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -30,3 +31,15 @@ def corpus(tmp_path_factory):
         )
 
     return find
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Redis(tmp_path / "redis") as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def each_home(request, home):
+    """The home folder of a model in each store."""
+    return home if request.param == "sqlite" else request.getfixturevalue("server").make_home(home)

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.engine import SpamFilter
-from spamfilter.hook import DAEMON_OK
+from spamfilter import SpamFilter
+from spamfilter.delivery.client import DAEMON_OK
 from spamfilter.message.stamp import stamp
 from tests.support.daemon import Daemon, ruin, run_hook, train, wait_for
 from tests.support.mail import make_mail

@@ -15,7 +15,7 @@ from spamfilter.evaluation.corpus import Corpus, read_files, read_index
 from spamfilter.evaluation.holdout import Round
 from spamfilter.evaluation.metrics import Figures
 from spamfilter.evaluation.trial import Trial
-from spamfilter.parallel import CORES
+from spamfilter.system.parallel import CORES
 
 SETS = ("spamassassin", "enron1", "enron2", "enron3")
 # (1-ROCA)% on each set, measured once. bogofilter 1.2.5 had its defaults and learned everything.

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import spamfilter
-from spamfilter.engine import SpamFilter
+from spamfilter import SpamFilter
 from tests.support.daemon import (
     MILTER_GREETING,
     Daemon,

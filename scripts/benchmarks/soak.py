@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from spamfilter.engine import SpamFilter
+from spamfilter import SpamFilter
 from spamfilter.message.stamp import splice
 from tests.support.daemon import Daemon, run_hook
 from tests.support.mail import read_set

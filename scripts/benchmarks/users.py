@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from spamfilter.engine import SpamFilter
+from spamfilter import SpamFilter
 from tests.support.daemon import Daemon
 from tests.support.mail import read_set
 

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from spamfilter.arrays import Floats
 from spamfilter.bayes import multinomial
 from spamfilter.bayes.counts import Counts, Evidence
+from spamfilter.system.arrays import Floats
 
 
 def token_terms(evidence: Evidence, counts: Counts, alpha: float = 1.0) -> Floats:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers, Repeats, first_of_each
 from spamfilter.errors import SpamfilterError
+from spamfilter.system.arrays import Floats, Integers, Repeats, first_of_each
 
 MAX_WHOLE_COUNT = 2**32 - 1
 

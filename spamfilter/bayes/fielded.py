@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers
+from spamfilter.system.arrays import Floats, Integers
 
 # Weights are whole numbers, so that unlearning is exact. This one stands for a whole message.
 FULL_WEIGHT = 64

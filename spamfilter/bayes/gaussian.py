@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from spamfilter.arrays import Floats, Integers
+from spamfilter.system.arrays import Floats, Integers
 
 
 class Gaussians(NamedTuple):

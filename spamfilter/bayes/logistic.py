@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers
+from spamfilter.system.arrays import Floats, Integers
 
 _MAX_STEPS = 50
 _TOLERANCE = 1e-8

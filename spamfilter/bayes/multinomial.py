@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from spamfilter.arrays import Floats
 from spamfilter.bayes.counts import Counts, Evidence
+from spamfilter.system.arrays import Floats
 
 
 def token_terms(evidence: Evidence, counts: Counts, alpha: float = 1.0) -> Floats:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spamfilter.cli.common import Home, User
-from spamfilter.display import printable
 from spamfilter.errors import ConfigError, StoreError
+from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
     from spamfilter.store.base import Store
@@ -28,9 +28,9 @@ def export(
       spamfilter export model.jsonl
       spamfilter export - | gzip > model.jsonl.gz
     """
-    from spamfilter.backup import export_model
-    from spamfilter.disk import sync_folder
+    from spamfilter.engine.backup import export_model
     from spamfilter.mailboxes.durable import write_whole
+    from spamfilter.system.disk import sync_folder
 
     with closing(_open(home, user)) as store, closing(export_model(store)) as lines:
         if file == "-":
@@ -68,7 +68,7 @@ def import_(
       spamfilter import model.jsonl
       spamfilter export - | SPAMFILTER_STORE=redis://localhost spamfilter import -
     """
-    from spamfilter.backup import import_model
+    from spamfilter.engine.backup import import_model
 
     name = "standard input" if file == "-" else file
     with closing(_open(home, user)) as store, open(0 if file == "-" else file, "rb") as source:
@@ -78,8 +78,8 @@ def import_(
 
 def _open(home: str | None, user: str | None) -> "Store":
     from spamfilter.config import load_config
-    from spamfilter.home import find_home
     from spamfilter.store import open_store
+    from spamfilter.system.home import find_home
 
     home = find_home(home)
     return open_store(home, load_config(home), user)

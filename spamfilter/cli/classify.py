@@ -12,8 +12,8 @@ from spamfilter.cli.common import (
     notify_if_untrained,
     with_progress,
 )
-from spamfilter.display import printable
 from spamfilter.results import Result
+from spamfilter.system.display import printable
 
 _SUBJECT_WIDTH = 50
 
@@ -29,13 +29,13 @@ def classify(paths: Paths, json: Json = False, user: User = None, home: Home = N
       spamfilter classify inbox.mbox
       spamfilter classify --json - < message.eml
     """
-    from spamfilter.engine import SpamFilter
+    from spamfilter.accounts.sorting import with_results
+    from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.mailboxes import read_mail
-    from spamfilter.parallel import CORES
-    from spamfilter.sorting import with_results
+    from spamfilter.system.parallel import CORES
 
     with SpamFilter(home, user=user, workers=CORES) as spam_filter:
-        mails = read_mail(paths, spam_filter.config, notify=notify)
+        mails = read_mail(paths, spam_filter.home, spam_filter.config, notify=notify)
         notify_if_untrained(spam_filter.status())
         results = with_results(spam_filter, mails)
         # On a terminal the rows are their own progress.

@@ -1,5 +1,7 @@
 """The table of commands."""
 
+from typing import Annotated
+
 import typer
 
 from spamfilter.cli.backup import export, import_
@@ -24,8 +26,22 @@ app = typer.Typer(
 )
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"spamfilter {version('spamfilter')}")
+        raise typer.Exit
+
+
 @app.callback()
-def spamfilter(home: Home = None) -> None:
+def spamfilter(
+    home: Home = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     """Learn from mail that you have sorted, then sort new mail and say why.
 
     A PATH is a message, an mbox, a Maildir or another folder of mail, an IMAP folder

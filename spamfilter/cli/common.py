@@ -1,6 +1,5 @@
 """What the commands share: options, notices and progress."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,17 +7,15 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from spamfilter.display import printable
 from spamfilter.results import Status
+from spamfilter.system.display import printable
 
 Item = TypeVar("Item")
 
 
-def _share_home(home: str | None) -> str | None:
-    """Let everything below find the folder, such as a mailbox that looks for its recovery file."""
-    if home:
-        os.environ["SPAMFILTER_HOME"] = home
-    return home
+def _inherit_home(context: typer.Context, home: str | None) -> str | None:
+    """Let --home stand before the command's name as well as after it."""
+    return home or (context.parent.params["home"] if context.parent else None)
 
 
 Home = Annotated[
@@ -26,7 +23,7 @@ Home = Annotated[
     typer.Option(
         "--home",
         metavar="DIR",
-        callback=_share_home,
+        callback=_inherit_home,
         help="Folder of the model and settings. Default: $SPAMFILTER_HOME, else ~/.spamfilter.",
     ),
 ]

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from spamfilter.cli.common import Home
-from spamfilter.display import printable
-from spamfilter.home import find_home
+from spamfilter.system.display import printable
+from spamfilter.system.home import find_home
 
 
 def doctor(
@@ -29,7 +29,7 @@ def doctor(
       spamfilter doctor
       spamfilter doctor --home /srv/spam --hook '/opt/bin/spamfilter-hook --home /srv/spam'
     """
-    from spamfilter.doctor import examine
+    from spamfilter.delivery.doctor import examine
 
     healthy = True
     for finding in examine(find_home(home), hook):

@@ -9,8 +9,8 @@ import typer
 from spamfilter.cli.common import Ham, Home, Json, Spam, check_stdin_once, notify, with_progress
 from spamfilter.config import Config, load_config
 from spamfilter.errors import ConfigError
-from spamfilter.home import find_home
 from spamfilter.results import LABELS
+from spamfilter.system.home import find_home
 
 if TYPE_CHECKING:
     from spamfilter.evaluation.corpus import Labelled
@@ -71,7 +71,7 @@ def evaluate(
     from spamfilter.evaluation.holdout import deal_folds, split_in_time
     from spamfilter.evaluation.outcome import run_trial
     from spamfilter.evaluation.trial import Trial
-    from spamfilter.parallel import CORES
+    from spamfilter.system.parallel import CORES
 
     check_classifier(classifier)
     home = find_home(home)
@@ -80,7 +80,9 @@ def evaluate(
     inputs = [index, *(path for _, path in entries)] if index else ham + spam
     for output in filter(None, (scores, report)):
         _check_output(output, inputs, home)
-    mail = with_progress(read_files(entries) if index else _folders(ham, spam, config), "Reading")
+    mail = with_progress(
+        read_files(entries) if index else _folders(ham, spam, home, config), "Reading"
+    )
     with Corpus(mail, in_order=bool(index), stemming=stem, workers=CORES) as corpus:
         rounds = [split_in_time(corpus, split)] if split else folds and deal_folds(corpus, folds)
         outcome = run_trial(Trial(corpus, config, rounds or None, CORES), classifier, compare)
@@ -94,13 +96,13 @@ def evaluate(
         _show(outcome, json)
 
 
-def _folders(ham: list[str], spam: list[str], config: Config) -> "Iterable[Labelled]":
+def _folders(ham: list[str], spam: list[str], home: str, config: Config) -> "Iterable[Labelled]":
     from spamfilter.evaluation.corpus import Labelled
     from spamfilter.mailboxes import read_mail
 
     classes = (
-        read_mail(ham, config, as_ham=True, notify=notify),
-        read_mail(spam, config, notify=notify),
+        read_mail(ham, home, config, as_ham=True, notify=notify),
+        read_mail(spam, home, config, notify=notify),
     )
     return (
         Labelled(label, mail.source, mail.raw)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from spamfilter.cli.common import Home, User, notify
-from spamfilter.display import printable
 from spamfilter.results import Explanation
+from spamfilter.system.display import printable
 
 _CLUES_EACH_WAY = 8
 
@@ -26,11 +26,13 @@ def explain(
     Example:
       spamfilter explain message.eml
     """
-    from spamfilter.engine import SpamFilter
+    from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.mailboxes import read_mail
 
     with SpamFilter(home, user=user) as spam_filter:
-        for number, mail in enumerate(read_mail([path], spam_filter.config, notify=notify)):
+        for number, mail in enumerate(
+            read_mail([path], spam_filter.home, spam_filter.config, notify=notify)
+        ):
             explanation = spam_filter.explain(mail.raw)
             if number:
                 print()

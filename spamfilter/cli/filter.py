@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spamfilter.cli.common import Home, notify, notify_if_untrained, with_progress
-from spamfilter.display import printable
+from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
-    from spamfilter.engine import SpamFilter
+    from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.mailboxes import Mailbox
 
 
@@ -50,13 +50,13 @@ def filter(
 
     import os
 
-    from spamfilter.engine import SpamFilter
+    from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.mailboxes import open_mailbox
-    from spamfilter.parallel import CORES
+    from spamfilter.system.parallel import CORES
 
     with (
         SpamFilter(home, workers=CORES) as spam_filter,
-        open_mailbox(path, spam_filter.config) as source,
+        open_mailbox(path, spam_filter.home, spam_filter.config) as source,
     ):
         notify_if_untrained(spam_filter.status())
         if out:
@@ -68,8 +68,8 @@ def filter(
 
 
 def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
+    from spamfilter.accounts.sorting import check_output, for_filing, output_path, write_sorted
     from spamfilter.results import VERDICTS
-    from spamfilter.sorting import check_output, for_filing, output_path, write_sorted
 
     check_output(folder, source)
     results = for_filing(spam_filter, source.read())
@@ -79,12 +79,12 @@ def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
 
 
 def _move(spam_filter: "SpamFilter", source: "Mailbox", path: str, dry_run: bool) -> None:
-    from spamfilter.judged import Judged
+    from spamfilter.accounts.judged import Judged
+    from spamfilter.accounts.moving import check_movable, mail_to_judge, move_spam, plan_move
+    from spamfilter.accounts.sorting import for_filing
     from spamfilter.mailboxes import open_destination
-    from spamfilter.moving import check_movable, mail_to_judge, move_spam, plan_move
-    from spamfilter.sorting import for_filing
 
-    with open_destination(path, spam_filter.config, source) as destination:
+    with open_destination(path, spam_filter.home, spam_filter.config, source) as destination:
         check_movable(source, destination)
         with Judged(spam_filter.home) as judged:
             if not dry_run:

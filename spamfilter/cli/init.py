@@ -7,12 +7,12 @@ import typer
 
 from spamfilter.cli.common import Home, with_progress
 from spamfilter.cli.sync import HamFolders, SpamFolders, followable, labelled, show_report
-from spamfilter.display import printable
 from spamfilter.errors import ConfigError
 from spamfilter.results import LABELS
+from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
-    from spamfilter.folders.discovery import Found
+    from spamfilter.accounts.discovery import Found
 
 
 def init(
@@ -40,13 +40,13 @@ def init(
       spamfilter init imaps://me@mail.example.org
       spamfilter init ~/Mail --spam ~/Mail/rubbish --yes
     """
-    from spamfilter.engine import SpamFilter
+    from spamfilter.accounts import discovery
+    from spamfilter.accounts.choice import sample_mail
+    from spamfilter.accounts.recipes import advice
+    from spamfilter.accounts.sync import choose_folders, sync
+    from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.evaluation.expect import expected_accuracy
-    from spamfilter.folders import discovery
-    from spamfilter.folders.choice import sample_mail
-    from spamfilter.folders.recipes import advice
-    from spamfilter.folders.sync import choose_folders, sync
-    from spamfilter.parallel import CORES
+    from spamfilter.system.parallel import CORES
 
     with SpamFilter(home, workers=CORES) as spam_filter:
         config = spam_filter.config

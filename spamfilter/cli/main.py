@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import signal
 import sys
 
 from spamfilter.errors import SpamfilterError
@@ -21,9 +22,21 @@ def _tune_process() -> None:
     bytes(30 << 20)
 
 
+def _mend_inheritance() -> None:
+    """Undo what a caller may have left us that a plain shell would not."""
+    # With this ignored, no worker or password command could be waited for.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    # The next file to be opened, such as the model, would take the place of a closed stream.
+    for descriptor, name, mode in ((0, "stdin", "r"), (1, "stdout", "w"), (2, "stderr", "w")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+            setattr(sys, name, open(descriptor, mode, closefd=False))  # noqa: SIM115
+
+
 def main() -> None:
     # First, so that even these imports gain from it.
     _tune_process()
+    _mend_inheritance()
     from spamfilter.cli.commands import app
     from spamfilter.cli.common import notify
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from spamfilter.cli.common import Home
-from spamfilter.home import find_home
+from spamfilter.system.home import find_home
 
 
 def serve(
@@ -51,7 +51,7 @@ def serve(
     """
     import logging
 
-    from spamfilter.server.daemon import Options, run
+    from spamfilter.delivery.daemon import Options, run
 
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
     accounts = mail_account or ()

@@ -4,7 +4,7 @@ from contextlib import closing
 from json import dumps
 
 from spamfilter.cli.common import Home, Json, User
-from spamfilter.display import printable
+from spamfilter.system.display import printable
 
 
 def status(json: Json = False, user: User = None, home: Home = None) -> None:
@@ -15,9 +15,9 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
       spamfilter status --json
     """
     from spamfilter.config import load_config
-    from spamfilter.home import find_home
-    from spamfilter.status import read_status
+    from spamfilter.engine.status import read_status
     from spamfilter.store import open_store
+    from spamfilter.system.home import find_home
 
     home = find_home(home)
     config = load_config(home)

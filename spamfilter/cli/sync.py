@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spamfilter.cli.common import Home, notify, with_progress
-from spamfilter.display import printable
 from spamfilter.errors import ConfigError
 from spamfilter.results import Label
+from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
-    from spamfilter.engine import SpamFilter
-    from spamfilter.folders.sync import Report
+    from spamfilter.accounts.sync import Report
+    from spamfilter.engine.spam_filter import SpamFilter
 
 HamFolders = Annotated[
     list[str] | None,
@@ -44,10 +44,10 @@ def sync(
       spamfilter sync
       spamfilter sync --stop ~/Maildir/.Archive
     """
-    from spamfilter.engine import SpamFilter
-    from spamfilter.folders.sync import choose_folders
-    from spamfilter.folders.sync import sync as sync_folders
-    from spamfilter.parallel import CORES
+    from spamfilter.accounts.sync import choose_folders
+    from spamfilter.accounts.sync import sync as sync_folders
+    from spamfilter.engine.spam_filter import SpamFilter
+    from spamfilter.system.parallel import CORES
 
     with SpamFilter(home, workers=CORES) as spam_filter:
         if ham or spam or stop:
@@ -70,9 +70,9 @@ def labelled(ham: list[str] | None, spam: list[str] | None) -> list[tuple[str, L
 
 
 def followable(spam_filter: "SpamFilter", paths: list[tuple[str, Label]]) -> dict[str, Label]:
-    from spamfilter.folders.choice import check_folders
+    from spamfilter.accounts.choice import check_folders
 
-    choice = check_folders(paths, spam_filter.config)
+    choice = check_folders(paths, spam_filter.home, spam_filter.config)
     for name in choice.trash:
         notify(f"{name} is not followed: Trash holds both ham and spam.")
     return choice.follow

@@ -43,13 +43,13 @@ def train(
         raise typer.BadParameter("give --ham PATH, --spam PATH or both.")
     check_stdin_once(ham + spam)
 
-    from spamfilter.engine import SpamFilter
+    from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.mailboxes import read_mail
-    from spamfilter.parallel import CORES
+    from spamfilter.system.parallel import CORES
 
     with SpamFilter(home, user=user, workers=CORES) as spam_filter:
-        ham_mail = read_mail(ham, spam_filter.config, as_ham=True, notify=notify)
-        spam_mail = read_mail(spam, spam_filter.config, notify=notify)
+        ham_mail = read_mail(ham, spam_filter.home, spam_filter.config, as_ham=True, notify=notify)
+        spam_mail = read_mail(spam, spam_filter.home, spam_filter.config, notify=notify)
         done = spam_filter.learn(
             (mail.raw for mail in with_progress(ham_mail, "Reading ham")),
             (mail.raw for mail in with_progress(spam_mail, "Reading spam")),
@@ -77,11 +77,13 @@ def forget(paths: Paths, user: User = None, home: Home = None) -> None:
     Example:
       spamfilter forget mistake.eml
     """
-    from spamfilter.engine import SpamFilter
+    from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.mailboxes import read_mail
 
     with SpamFilter(home, user=user) as spam_filter:
-        mails = with_progress(read_mail(paths, spam_filter.config, notify=notify), "Reading")
+        mails = with_progress(
+            read_mail(paths, spam_filter.home, spam_filter.config, notify=notify), "Reading"
+        )
         done = spam_filter.forget(mail.raw for mail in mails)
     unknown = f"; {done.unknown:,} never learned" if done.unknown else ""
     print(f"Forgot {done.forgotten:,}{unknown}.{'' if done.forgotten else ' Nothing changed.'}")
@@ -101,7 +103,7 @@ def retrain(
     Example:
       spamfilter retrain --classifier bernoulli
     """
-    from spamfilter.engine import SpamFilter
+    from spamfilter.engine.spam_filter import SpamFilter
 
     with SpamFilter(home, user=user) as spam_filter:
         spam_filter.retrain(classifier)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers
 from spamfilter.bayes import logistic
 from spamfilter.features.tokens import FIELD_NAMES
+from spamfilter.system.arrays import Floats, Integers
 
 MEASURE_NAMES = (*FIELD_NAMES, "balance", "unknown share", "size")
 # The combiner is fitted on this many of each class's latest messages.

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers, Tokens
 from spamfilter.bayes import bernoulli, fielded, logistic, multinomial
 from spamfilter.bayes.counts import Counts, Evidence
 from spamfilter.engine import combiner
@@ -12,6 +11,7 @@ from spamfilter.errors import ConfigError
 from spamfilter.features.tokens import FIELD_NAMES
 from spamfilter.features.vectors import Vectors, field_of
 from spamfilter.features.vocabulary import Vocabulary
+from spamfilter.system.arrays import Floats, Integers, Tokens
 
 _TEXTBOOK = {"bernoulli": bernoulli, "multinomial": multinomial}
 CLASSIFIERS = ("fielded", *_TEXTBOOK)

@@ -6,14 +6,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from spamfilter.arrays import Integers, Tokens, distinct
 from spamfilter.engine.combiner import MEASURE_NAMES
 from spamfilter.engine.model import CLASSIFIERS, Model
+from spamfilter.engine.status import ENOUGH_MESSAGES
 from spamfilter.errors import StoreError
 from spamfilter.features.tokens import FIELD_NAMES, HASH_BITS, TOKEN_BITS
 from spamfilter.features.vocabulary import UNKNOWN
-from spamfilter.status import ENOUGH_MESSAGES
 from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
+from spamfilter.system.arrays import Integers, Tokens, distinct
 
 _RECORD = np.dtype([("low", "<u4"), ("high", "u1"), ("ham", "<u4"), ("spam", "<u4")])
 _SHARDS_AT_ONCE = 1024

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers
 from spamfilter.bayes.logistic import sigmoid
 from spamfilter.config import Config
-from spamfilter.cutoffs import cutoffs
+from spamfilter.engine.cutoffs import cutoffs
 from spamfilter.engine.model import Model
 from spamfilter.engine.reading import UNREADABLE
 from spamfilter.features.spelling import spell_tokens
@@ -16,6 +15,7 @@ from spamfilter.features.tokens import FIELD_NAMES
 from spamfilter.features.vectors import Vectors, field_of
 from spamfilter.message.fields import Fields
 from spamfilter.results import VERDICTS, Clue, Explanation, Result, Verdict
+from spamfilter.system.arrays import Floats, Integers
 
 Row = tuple[Verdict, float, float, str, str | None]
 """A Result as a plain tuple, which passes between processes several times faster."""

@@ -7,10 +7,10 @@ from scipy.sparse import csr_array, vstack
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from spamfilter.arrays import Floats
 from spamfilter.evaluation.corpus import Corpus
 from spamfilter.evaluation.holdout import Round
 from spamfilter.features.vocabulary import Vocabulary
+from spamfilter.system.arrays import Floats
 
 # Vectors of unit length need far weaker regularisation than the library's default of 1.
 _INVERSE_REGULARISATION = 100.0

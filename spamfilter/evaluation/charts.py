@@ -10,7 +10,6 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
-from spamfilter.arrays import Floats, Integers
 from spamfilter.bayes import gaussian
 from spamfilter.config import Config
 from spamfilter.engine.combiner import MEASURE_NAMES
@@ -19,6 +18,7 @@ from spamfilter.evaluation.metrics import reliability
 from spamfilter.evaluation.replay import Replay, recent_measures
 from spamfilter.features.tokens import FIELD_NAMES, HEADER_FIELDS
 from spamfilter.results import LABELS
+from spamfilter.system.arrays import Floats, Integers
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _CLASS_COLOURS = ("#0072b2", "#d55e00")

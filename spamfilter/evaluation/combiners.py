@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from spamfilter.arrays import Floats
 from spamfilter.bayes import gaussian, logistic
 from spamfilter.engine import combiner
 from spamfilter.evaluation.replay import Replay, recent_measures, stretches
+from spamfilter.system.arrays import Floats
 
 GAUSSIAN_COMBINERS = {
     "Gaussian NB": gaussian.diagonal,

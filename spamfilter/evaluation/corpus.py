@@ -8,15 +8,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spamfilter.arrays import Integers
 from spamfilter.engine.reading import read_packed
 from spamfilter.errors import MailboxError
 from spamfilter.features.packing import unpack
 from spamfilter.features.vectors import Vectors
 from spamfilter.message.arrival import arrival_time
 from spamfilter.message.identity import identity
-from spamfilter.parallel import batches, ordered_map
 from spamfilter.results import LABELS
+from spamfilter.system.arrays import Integers
+from spamfilter.system.parallel import batches, ordered_map
 
 
 class Labelled(NamedTuple):

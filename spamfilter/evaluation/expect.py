@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from spamfilter.config import Config
+from spamfilter.engine.status import ENOUGH_MESSAGES
 from spamfilter.evaluation.corpus import Corpus, Labelled
 from spamfilter.evaluation.holdout import Round
 from spamfilter.evaluation.metrics import unseen_rate
 from spamfilter.evaluation.trial import Trial
-from spamfilter.status import ENOUGH_MESSAGES
 
 # The trial takes the last this many messages of each class, so that it stays quick.
 _SAMPLE_MESSAGES = 2000

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers
 from spamfilter.config import Config
-from spamfilter.engine import SpamFilter
+from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import ConfigError
 from spamfilter.evaluation.corpus import Corpus
 from spamfilter.results import LABELS
+from spamfilter.system.arrays import Floats, Integers
 
 
 class Round(NamedTuple):

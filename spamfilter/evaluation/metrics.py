@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers
 from spamfilter.bayes.logistic import sigmoid
+from spamfilter.system.arrays import Floats, Integers
 
 _CALIBRATION_BINS = 10
 _Z_95 = 1.959964

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats
 from spamfilter.evaluation.metrics import Figures
 from spamfilter.evaluation.trial import Comparison, Trial
+from spamfilter.system.arrays import Floats
 
 Table = list[list[str]]
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers, Mask
 from spamfilter.engine import combiner
 from spamfilter.engine.model import Model
 from spamfilter.evaluation.corpus import Corpus
+from spamfilter.system.arrays import Floats, Integers, Mask
 
 # The combiner is fitted again whenever the mail has grown by a sixteenth, or by this much.
 _MAX_STRETCH = 100

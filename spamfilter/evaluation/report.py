@@ -9,9 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from spamfilter.arrays import Floats
 from spamfilter.bayes.logistic import sigmoid
-from spamfilter.display import printable
 from spamfilter.engine.reading import read_batch
 from spamfilter.evaluation import charts
 from spamfilter.evaluation import outcome as wording
@@ -21,6 +19,8 @@ from spamfilter.features.spelling import spell_tokens
 from spamfilter.features.tokens import FIELD_NAMES, HEADER_FIELDS
 from spamfilter.features.vectors import field_of
 from spamfilter.results import LABELS, VERDICTS
+from spamfilter.system.arrays import Floats
+from spamfilter.system.display import printable
 
 _MISTAKES = 15
 _WORDS = 10

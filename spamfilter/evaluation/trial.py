@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Floats, Integers
 from spamfilter.config import Config
-from spamfilter.cutoffs import cutoffs
+from spamfilter.engine.cutoffs import cutoffs
 from spamfilter.engine.model import CLASSIFIERS
 from spamfilter.engine.verdicts import decide
 from spamfilter.errors import ConfigError
@@ -15,8 +14,9 @@ from spamfilter.evaluation.corpus import Corpus
 from spamfilter.evaluation.holdout import Round, train_and_score
 from spamfilter.evaluation.metrics import Figures, summarize
 from spamfilter.evaluation.replay import Replay, replay
-from spamfilter.parallel import ordered_map
 from spamfilter.results import LABELS
+from spamfilter.system.arrays import Floats, Integers
+from spamfilter.system.parallel import ordered_map
 
 BASELINE = "logistic regression"
 

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from spamfilter.arrays import Tokens
 from spamfilter.features.tokens import ROW_BITS, TOKEN_BITS, tokenize
 from spamfilter.features.vectors import MAX_REPEATS, Vectors, from_keys, merge_repeats
 from spamfilter.features.words import split_words
 from spamfilter.message.fields import Fields
+from spamfilter.system.arrays import Tokens
 
 # A packed token is its five bytes, least significant first, and then its repeats.
 PACKED_BYTES = 6

@@ -4,10 +4,10 @@ import unicodedata
 
 import numpy as np
 
-from spamfilter.arrays import Integers
 from spamfilter.features.tokens import HASH_BITS, ROW_BITS, RUN_BYTES, tokenize
 from spamfilter.features.words import NAMES, split_words
 from spamfilter.message.fields import Fields
+from spamfilter.system.arrays import Integers
 
 _MAX_SPELLED_BYTES = 60
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Integers, Tokens, spans
 from spamfilter.features.words import SOURCES, WORD_SOURCES, Words
+from spamfilter.system.arrays import Integers, Tokens, spans
 
 HASH_BITS = 36
 TOKEN_BITS = 40

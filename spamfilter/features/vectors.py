@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Integers, Repeats, Tokens, first_of_each
 from spamfilter.features.tokens import HASH_BITS, ROW_BITS, tokenize
 from spamfilter.features.words import split_words
 from spamfilter.message.fields import Fields
+from spamfilter.system.arrays import Integers, Repeats, Tokens, first_of_each
 
 MAX_ROWS = 1 << ROW_BITS
 MAX_REPEATS = 255

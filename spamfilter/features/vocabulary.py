@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spamfilter.arrays import Integers, Tokens
+from spamfilter.system.arrays import Integers, Tokens
 
 UNKNOWN = 0
 # A sparse table settles most look-ups in one probe.

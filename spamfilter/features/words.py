@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.arrays import Integers
 from spamfilter.features.folding import fold, stemmer
 from spamfilter.message.fields import Fields
-from spamfilter.scanning import translate
+from spamfilter.system.arrays import Integers
+from spamfilter.system.scanning import translate
 
 _LETTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_" + bytes(range(0x80, 0x100))
 _PUNCTUATION = b"!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~"

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from spamfilter.disk import private, sync_folder
 from spamfilter.errors import MailboxError
-from spamfilter.home import find_home, make_home
+from spamfilter.system.disk import private, sync_folder
+from spamfilter.system.home import make_home
 
 
 def write_whole(draft: str, path: str, blocks: Iterable[bytes]) -> None:
@@ -23,10 +23,10 @@ def write_whole(draft: str, path: str, blocks: Iterable[bytes]) -> None:
             os.unlink(draft)
 
 
-def recovery_path(mailbox_name: str, kind: str) -> str:
+def recovery_path(home: str, mailbox_name: str, kind: str) -> str:
     """Name a file about work in progress. It is in the home folder: a spool is not writable."""
     digest = hashlib.sha256(os.fsencode(mailbox_name)).hexdigest()[:16]
-    return os.path.join(find_home(), f"recovery-{digest}.{kind}")
+    return os.path.join(home, f"recovery-{digest}.{kind}")
 
 
 def write_durably(path: str, blocks: Iterable[bytes]) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import forms
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
-from spamfilter.mailboxes.framing import Entry, split_mbox
+from spamfilter.mailboxes.framing import Framed, split_mbox
 from spamfilter.mailboxes.marks import UnnamedMail, is_deleted, is_folder_data, is_seen
 
 _LITTER = re.compile(r"[.,#]|dovecot[-.]|(?:thumbs\.db|desktop\.ini|Icon\r|.*~)\Z", re.IGNORECASE)
@@ -47,7 +47,7 @@ class Files(Mailbox):
             separator, raw = forms.read_message(opened)
             yield UnnamedMail(raw, path, "", separator)
 
-    def mail_in_mbox(self, entries: Iterable[Entry], path: str) -> Iterator[Mail]:
+    def mail_in_mbox(self, entries: Iterable[Framed], path: str) -> Iterator[Mail]:
         for number, (_, separator, raw) in enumerate(entries, 1):
             if is_deleted(raw):
                 self.skipped += 1
@@ -79,7 +79,7 @@ class Stream(Files):
             yield from self.mail_in_opened(opened, self.path)
 
 
-class Folder(Files):
+class FileFolder(Files):
     """MH, Apple Mail, or any folder of mail files. Folders within it are other mailboxes."""
 
     def __init__(self, path: str) -> None:

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from spamfilter.errors import MailboxError
-from spamfilter.mailboxes.framing import FROM_LINE, HEADER_NAME, MAX_MESSAGE_BYTES, too_large
+from spamfilter.mailboxes.framing import HEADER_NAME, MAX_MESSAGE_BYTES, too_large
 from spamfilter.mailboxes.locking import between_writes
+from spamfilter.message.separator import SEPARATOR, SEPARATOR_START
 
 HEAD_BYTES = 64 << 10
 
@@ -37,7 +38,7 @@ _MAIL_HEADER = re.compile(
 )
 # Prose can start with "From " too.
 _MBOX_START = re.compile(
-    rb"From (?![ \t]*+:)(?:[^\n]*?\d:\d\d(?::\d\d| \d{4})|[^\n]*+\n%s)" % HEADER_NAME
+    rb"%s(?:[^\n]*?\d:\d\d(?::\d\d| \d{4})|[^\n]*+\n%s)" % (SEPARATOR_START, HEADER_NAME)
 )
 _MESSAGE_NAME = re.compile(r"(?:\.emlx?|:2,[A-Za-z]*)\Z", re.IGNORECASE)
 
@@ -134,5 +135,5 @@ def read_message(opened: Opened) -> tuple[bytes, bytes]:
         # The count alone would cut a message whose line ends were changed to CRLF.
         plist = _EMLX_PLIST.search(raw, count.end() + int(count[1]))
         raw = raw[count.end() : plist.start() if plist else None]
-    line = FROM_LINE.match(raw)
+    line = SEPARATOR.match(raw)
     return (line[0], raw[line.end() :]) if line else (b"", raw)

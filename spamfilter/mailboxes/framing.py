@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from spamfilter.errors import MailboxError
-from spamfilter.scanning import find, replace
+from spamfilter.system.scanning import find, replace
 
 MAX_MESSAGE_BYTES = 256 << 20
 # Checking a Content-Length means holding that much, and any sender can write one.
@@ -15,8 +15,6 @@ BLOCK_BYTES = 1 << 20
 LOOKAHEAD = 1024
 
 HEADER_NAME = rb"[!-9;-~]{1,100}+[ \t]*+:"
-# `From :` is a header in obsolete syntax.
-FROM_LINE = re.compile(rb"From (?![ \t]*+:)[^\n]*+\n")
 _HEADER_BELOW = re.compile(rb"From [^\n]*+\n(?:%s|>From )" % HEADER_NAME)
 # A sender and a date as ctime(3) writes it, with the zone on either side of the year.
 _CLASSIC = re.compile(
@@ -33,11 +31,11 @@ _LENGTH = re.compile(rb"\n(?:\r?\n|(?i:content-length):[ \t]*+(\d{1,10})[ \t]*+\
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _GAP = re.compile(rb"(?:\r?\n){0,2}")
 
-Entry = tuple[int, bytes, bytes]
+Framed = tuple[int, bytes, bytes]
 """A message's offset in the mbox, its separator line, and its bytes."""
 
 
-def split_mbox(read: Callable[[int], bytes], buffer: bytes = b"") -> Iterator[Entry]:
+def split_mbox(read: Callable[[int], bytes], buffer: bytes = b"") -> Iterator[Framed]:
     """Stream the messages of an mbox whose first line is a separator.
 
     `read(size)` gives more bytes, or none at the end. `buffer` is what has been read already.

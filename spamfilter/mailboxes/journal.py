@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.durable import recovery_path, remove_durably, write_durably
-from spamfilter.mailboxes.framing import BLOCK_BYTES, LOOKAHEAD, Entry, is_classic, split_mbox
+from spamfilter.mailboxes.framing import BLOCK_BYTES, LOOKAHEAD, Framed, is_classic, split_mbox
 from spamfilter.mailboxes.marks import content_key
 
 
@@ -38,7 +38,7 @@ class Span(NamedTuple):
         for at in range(self.start, self.end, BLOCK_BYTES):
             yield os.pread(self.descriptor, min(BLOCK_BYTES, self.end - at), at)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Framed]:
         blocks = self.blocks()
 
         def read(size: int) -> bytes:
@@ -56,10 +56,10 @@ class Span(NamedTuple):
 class Journal:
     """One line of JSON that says what is being done, then the bytes being written."""
 
-    def __init__(self, mbox_path: str, descriptor: int) -> None:
+    def __init__(self, home: str, mbox_path: str, descriptor: int) -> None:
         self._mbox_path = mbox_path
         self._mbox = descriptor
-        self._path = journal_path(mbox_path)
+        self._path = journal_path(home, mbox_path)
 
     def append(self, entries: Span) -> None:
         """Add to the end of the mbox: all of `entries`, or none."""
@@ -150,8 +150,8 @@ class Journal:
         remove_durably(self._path)
 
 
-def journal_path(mbox_path: str) -> str:
-    return recovery_path(os.path.realpath(mbox_path), "journal")
+def journal_path(home: str, mbox_path: str) -> str:
+    return recovery_path(home, os.path.realpath(mbox_path), "journal")
 
 
 def _common_prefix(one: Span, other: Span) -> int:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from spamfilter.errors import MailboxError
+from spamfilter.system.locks import attempts, try_record_lock
 
 WAIT_SECONDS = 60.0
 # procmail's limit, which is the most patient.
@@ -32,7 +33,7 @@ def locked(path: str, create: bool = False) -> Iterator[int]:
             descriptor = os.open(path, os.O_RDWR | (os.O_CREAT if create else 0), 0o600)
             held.callback(os.close, descriptor)
             if (
-                _try_fcntl(descriptor, fcntl.LOCK_EX)
+                try_record_lock(descriptor, fcntl.LOCK_EX)
                 and _try_dotlock(os.path.realpath(path), held)
                 and os.path.samestat(os.fstat(descriptor), os.stat(path))
             ):
@@ -44,7 +45,7 @@ def locked(path: str, create: bool = False) -> Iterator[int]:
 def between_writes(descriptor: int, path: str) -> Iterator[None]:
     """Wait for any delivery or rewrite to end, and hold off the next."""
     for _ in _attempts(path):
-        if _try_fcntl(descriptor, fcntl.LOCK_SH):
+        if try_record_lock(descriptor, fcntl.LOCK_SH):
             break
     try:
         yield
@@ -53,22 +54,11 @@ def between_writes(descriptor: int, path: str) -> Iterator[None]:
 
 
 def _attempts(path: str) -> Iterator[None]:
-    deadline = time.monotonic() + WAIT_SECONDS
-    while time.monotonic() < deadline:
-        yield
-        time.sleep(0.01)
-    raise MailboxError(
+    failure = MailboxError(
         f"Another program has kept {path} locked for {WAIT_SECONDS:.0f} seconds. Try again later; "
         f"if no mail program is running, delete {path}.lock."
     )
-
-
-def _try_fcntl(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.lockf(descriptor, kind | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
+    return attempts(WAIT_SECONDS, failure)
 
 
 def _try_dotlock(path: str, held: ExitStack) -> bool:

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 
-from spamfilter.disk import sync_folder
 from spamfilter.mailboxes import forms
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
 from spamfilter.mailboxes.durable import write_whole, writing
 from spamfilter.mailboxes.files import is_litter, is_mail_entry
+from spamfilter.system.disk import sync_folder
 
 Outcome = TypeVar("Outcome")
 

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, pairwise
 
-from spamfilter.disk import sync_folder
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import forms
 from spamfilter.mailboxes.base import Mail
@@ -15,6 +14,7 @@ from spamfilter.mailboxes.framing import frame
 from spamfilter.mailboxes.journal import Journal, Span, journal_path
 from spamfilter.mailboxes.locking import between_writes, locked
 from spamfilter.mailboxes.marks import content_key, is_deleted
+from spamfilter.system.disk import sync_folder
 
 
 class Mbox(MailFile):
@@ -22,12 +22,16 @@ class Mbox(MailFile):
 
     writable = True
 
+    def __init__(self, path: str, home: str) -> None:
+        super().__init__(path)
+        self._home = home
+
     def read_all(self) -> Iterator[Mail]:
         with forms.open_unnoticed(self.path) as file:
             # Reading no further than this, we never meet half a delivery, and hold up none.
             with between_writes(file.fileno(), self.path):
                 whole = _mail_span(file.fileno())
-                if os.path.exists(journal_path(self.path)):
+                if os.path.exists(journal_path(self._home, self.path)):
                     raise MailboxError(
                         f"A move into or out of {self.path} was cut short. Run the same "
                         "`spamfilter filter --move-spam-to` again, which mends it."
@@ -73,7 +77,7 @@ class Mbox(MailFile):
     @contextmanager
     def _changing(self, create: bool = False) -> Iterator[tuple[int, Journal]]:
         with writing(self.path), locked(self.path, create) as descriptor:
-            journal = Journal(self.name, descriptor)
+            journal = Journal(self._home, self.name, descriptor)
             journal.recover()
             yield descriptor, journal
 

@@ -22,7 +22,7 @@ _SPAM_AND_TRASH = (
 )
 
 
-class Labelled(Mailbox):
+class GmailSelection(Mailbox):
     """The part of a mailbox chosen by `labels`: any of `A,B`, and none of `-C,-D`."""
 
     def __init__(self, whole: Mailbox, labels: str, as_ham: bool) -> None:

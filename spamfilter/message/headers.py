@@ -3,7 +3,8 @@
 import re
 from itertools import compress
 
-from spamfilter.scanning import find
+from spamfilter.message.separator import SEPARATOR_START
+from spamfilter.system.scanning import find
 
 # Whatever lies beyond this is taken for the body.
 MAX_HEADER_BYTES = 256 * 1024
@@ -11,7 +12,7 @@ MAX_HEADER_BYTES = 256 * 1024
 # The start of each line that is not folded into the last, with the header's name if it has one.
 # A byte-order mark may be anywhere, since delivery puts its headers above the file's first line.
 _LINE = re.compile(rb"\n(?![ \t])(?:(?:\xef\xbb\xbf|)([!-9;-~]{1,200}+)[ \t]*+:(?!//)|)")
-_SEPARATOR = re.compile(rb"\n(?:\xef\xbb\xbf)?>*+From [^\n]*+")
+_STRAY_SEPARATOR = re.compile(rb"\n(?:\xef\xbb\xbf)?>*+%s[^\n]*+" % SEPARATOR_START)
 _QUOTED_FROM = re.compile(rb"\n>++From ")
 
 
@@ -39,7 +40,7 @@ def split_headers(entity: bytes) -> tuple[list[bytes], list[bytes], bytes]:
     names, values, body = pieces[1::2], pieces[2::2], entity[end + 2 :]
     if pieces[0] or not all(names):
         others = [line for name, line in zip(names, values, strict=True) if not name]
-        strays = _SEPARATOR.sub(b"", b"\n".join([pieces[0], *others]))
+        strays = _STRAY_SEPARATOR.sub(b"", b"\n".join([pieces[0], *others]))
         if strays.strip():
             body = strays[1:] + entity[end:]
         names, values = list(filter(None, names)), list(compress(values, names))

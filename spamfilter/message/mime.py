@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spamfilter.message.decoding import decode_base64, decode_text
 from spamfilter.message.headers import plain_lines, split_headers, unquote_from
-from spamfilter.scanning import find
+from spamfilter.system.scanning import find
 
 # Past these limits the rest of a message is left unread, and it is scored on what came before.
 MAX_PARTS = 200

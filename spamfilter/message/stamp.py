@@ -2,6 +2,8 @@
 
 import re
 
+from spamfilter.message.separator import SEPARATOR
+
 # The hook imports this for every message, and `typing` alone would add a third to its time.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,8 +13,6 @@ VERDICT_HEADER = "X-Spamfilter"
 FLAG_HEADER = "X-Spam-Flag"
 
 # No pattern here repeats a group: `re` takes memory for each turn, and a sender picks how many.
-# `From :` is a header, not an mbox separator.
-_SEPARATOR = re.compile(rb"From (?![ \t]*:)[^\n]*\n")
 _INDENTS = (b" ", b"\t")
 _END_OF_FOLDS = re.compile(rb"\n(?![ \t])")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
@@ -64,7 +64,7 @@ def _without_stamps(headers: memoryview) -> memoryview:
 
 def header_span(raw: bytes) -> tuple[int, int, bytes]:
     """Return where the stamp goes, where the header lines end, and the message's line ending."""
-    start = separator.end() if (separator := _SEPARATOR.match(raw)) else 0
+    start = separator.end() if (separator := SEPARATOR.match(raw)) else 0
     # Indented lines that open a broken message would become part of a stamp above them.
     if raw.startswith(_INDENTS, start) and (last_break := _END_OF_FOLDS.search(raw, start)):
         start = last_break.end()

@@ -4,8 +4,8 @@ import json
 import os
 from contextlib import suppress
 
-from spamfilter.home import make_home
 from spamfilter.store.base import Header
+from spamfilter.system.home import make_home
 
 
 def read(path: str) -> Header:

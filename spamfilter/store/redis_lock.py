@@ -6,9 +6,7 @@ as its writer left it, so neither a writer that stalled nor a Redis that lost wr
 """
 
 import os
-import random
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -18,6 +16,7 @@ import redis
 from spamfilter.errors import StoreError, StoreUnavailableError
 from spamfilter.store.base import WRITE_WAIT_SECONDS
 from spamfilter.store.redis_server import Server
+from spamfilter.system.locks import attempts
 
 LEASE_MILLISECONDS = 4000
 UNCHANGED = " The model is unchanged."
@@ -44,14 +43,13 @@ class Lock:
         self._released = threading.Event()
 
     def __enter__(self) -> "Lock":
-        give_up = time.monotonic() + WRITE_WAIT_SECONDS
+        failure = StoreUnavailableError(
+            f"Another writer is holding the model in {self._server.name}.{UNCHANGED}"
+        )
         with self._server.faults(UNCHANGED):
-            while not self._server.writer.eval(_TAKE, *self._arguments):
-                if time.monotonic() > give_up:
-                    raise StoreUnavailableError(
-                        f"Another writer is holding the model in {self._server.name}.{UNCHANGED}"
-                    )
-                time.sleep(random.uniform(0.005, 0.05))
+            for _ in attempts(WRITE_WAIT_SECONDS, failure):
+                if self._server.writer.eval(_TAKE, *self._arguments):
+                    break
         threading.Thread(target=self._renew, daemon=True).start()
         return self
 

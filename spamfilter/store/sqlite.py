@@ -9,7 +9,6 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from spamfilter.errors import StoreError, StoreUnavailableError
-from spamfilter.home import make_home
 from spamfilter.store.base import (
     FORMAT_VERSION,
     Change,
@@ -22,6 +21,7 @@ from spamfilter.store.base import (
     parts,
     seal,
 )
+from spamfilter.system.home import make_home
 
 if TYPE_CHECKING:
     from spamfilter.store.sqlite_writing import Draft

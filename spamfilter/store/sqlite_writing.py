@@ -3,14 +3,14 @@
 import fcntl
 import os
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
 
-from spamfilter.disk import private, sync_folder
 from spamfilter.store.base import WRITE_WAIT_SECONDS, parts
+from spamfilter.system.disk import private, sync_folder
+from spamfilter.system.locks import attempts
 
 # With five values each, this is within the 999 variables that any SQLite allows a statement.
 _ROWS = 199
@@ -21,7 +21,7 @@ _WRITE_AHEAD = "PRAGMA journal_mode = WAL"
 def begin(database: sqlite3.Connection, check: Callable[[sqlite3.Connection], object]) -> None:
     """Wait for the write lock in short steps, which Ctrl-C can interrupt."""
     database.execute("PRAGMA busy_timeout = 200")
-    for is_last in _attempts():
+    for _ in _attempts():
         try:
             # Before anything is set, since it may be some other program's database.
             check(database)
@@ -30,7 +30,7 @@ def begin(database: sqlite3.Connection, check: Callable[[sqlite3.Connection], ob
             database.execute("BEGIN IMMEDIATE")
             return
         except sqlite3.OperationalError as error:
-            if is_last or not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
                 raise
 
 
@@ -115,7 +115,7 @@ def insert(database: sqlite3.Connection, table: str, rows: Iterable[tuple[object
 @contextmanager
 def _holding(path: str) -> Iterator[None]:
     """Hold a lock file, and then remove it. One that a crash left holds up nobody."""
-    for is_last in _attempts():
+    for _ in _attempts():
         with open(path, "wb", opener=private) as lock:
             if _try_lock(lock.fileno(), path):
                 try:
@@ -123,8 +123,6 @@ def _holding(path: str) -> Iterator[None]:
                 finally:
                     _remove(path)
                 return
-        if is_last:
-            raise BlockingIOError("another writer is creating it")
 
 
 def _try_lock(descriptor: int, path: str) -> bool:
@@ -136,12 +134,8 @@ def _try_lock(descriptor: int, path: str) -> bool:
         return False
 
 
-def _attempts() -> Iterator[bool]:
-    """Pace a writer's attempts, and say whether each is the last."""
-    give_up = time.monotonic() + WRITE_WAIT_SECONDS
-    while True:
-        yield time.monotonic() > give_up
-        time.sleep(0.01)
+def _attempts() -> Iterator[None]:
+    return attempts(WRITE_WAIT_SECONDS, BlockingIOError("another writer is holding it"))
 
 
 def _remove(*paths: str) -> None:

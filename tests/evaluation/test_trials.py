@@ -4,8 +4,8 @@ import re
 import numpy as np
 import pytest
 
+from spamfilter import SpamFilter
 from spamfilter.config import Config
-from spamfilter.engine import SpamFilter
 from spamfilter.engine.model import CLASSIFIERS
 from spamfilter.errors import ConfigError
 from spamfilter.evaluation.corpus import Corpus, Labelled
@@ -34,7 +34,7 @@ def test_a_replay_scores_as_the_filter_does(home, classifier):
         replayed = replay(corpus, classifier).scores
     with SpamFilter(home) as spam_filter, pytest.MonkeyPatch.context() as patch:
         # A replay takes no message for a correction.
-        patch.setattr("spamfilter.engine.training.MAX_CORRECTIONS", 0)
+        patch.setattr("spamfilter.engine.training.changes.MAX_CORRECTIONS", 0)
         spam_filter.retrain(classifier)
         delivered = []
         for label, _, raw in mail:

@@ -12,6 +12,7 @@ import pytest
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mail, locking, open_destination, open_mailbox
+from spamfilter.system.home import find_home
 from tests.support.faults import crashes
 from tests.support.mail import as_mbox, make_many
 
@@ -21,7 +22,7 @@ LATE = make_many("ham", 2, start=6)
 
 def create(path, messages=MAIL):
     """Make a Maildir if the path ends in a slash, else an mbox."""
-    box = open_destination(str(path), Config(), None)
+    box = open_destination(str(path), find_home(), Config(), None)
     box.append(Mail(raw, "") for raw in messages)
     return box
 
@@ -82,7 +83,7 @@ def test_an_mbox_keeps_its_inode_its_times_and_every_other_byte(tmp_path):
     path.write_bytes(b"\xef\xbb\xbf\n" + as_mbox([*MAIL[:2], deleted, MAIL[2]])[:-2])
     os.utime(path, (1000, 2000))
     inode = path.stat().st_ino
-    box = open_mailbox(str(path), Config())
+    box = open_mailbox(str(path), find_home(), Config())
     box.remove([listed.key for listed in box.listing()[:2]])
     assert (path.stat().st_ino, path.stat().st_mtime) == (inode, 2000)
     assert path.read_bytes() == b"\xef\xbb\xbf\n" + as_mbox([deleted, MAIL[2]])[:-2]
@@ -162,7 +163,9 @@ def test_mail_is_rescued_when_another_program_rewrites_a_crashed_mbox(tmp_path, 
     with pytest.raises(MailboxError, match="move back"):
         box.recover()
     (rescued,) = home.glob("*.mbox")
-    assert set(contents(box) + contents(open_mailbox(str(rescued), Config()))) >= set(MAIL[1:])
+    assert set(contents(box) + contents(open_mailbox(str(rescued), find_home(), Config()))) >= set(
+        MAIL[1:]
+    )
 
 
 @pytest.mark.parametrize("destination_name", ["junk", "junk/"])

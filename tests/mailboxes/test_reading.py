@@ -11,6 +11,7 @@ from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import open_mailbox, read_mail
 from spamfilter.message.identity import identity
+from spamfilter.system.home import find_home
 from tests.support.mail import as_mbox, make_many
 
 MAIL = make_many("ham", 3)
@@ -27,7 +28,7 @@ LITTER = {
 
 
 def read(path, **options):
-    return [mail.raw for mail in read_mail([str(path)], Config(), **options)]
+    return [mail.raw for mail in read_mail([str(path)], find_home(), Config(), **options)]
 
 
 def fill(folder, files):
@@ -53,7 +54,7 @@ def emlx(raw):
 @pytest.mark.parametrize("name", ["Inbox", "2024"])
 def test_an_mbox_as_people_save_it(tmp_path, content, name):
     path = saved(tmp_path, content, name)
-    mails = list(read_mail([str(path)], Config()))
+    mails = list(read_mail([str(path)], find_home(), Config()))
     assert [mail.raw for mail in mails] == MAIL
     assert [mail.source for mail in mails] == [f"{path}:{number}" for number in (1, 2, 3)]
 
@@ -94,7 +95,7 @@ def test_a_byte_count_that_falls_short_cuts_nothing(tmp_path):
 def test_pipes(content, expected, path):
     program = (
         "import sys; from spamfilter.mailboxes import read_mail, Config;"
-        f"print([mail.raw for mail in read_mail([{path!r}], Config())]);"
+        f"print([mail.raw for mail in read_mail([{path!r}], '', Config())]);"
         "assert not {'numpy', 'email'} & set(sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], input=content)
@@ -119,7 +120,7 @@ def test_the_servers_own_first_message_is_not_mail(tmp_path):
 
 def test_mbox_keys_outlast_flags_and_neighbours(tmp_path):
     path = saved(tmp_path, MBOX)
-    box = open_mailbox(str(path), Config())
+    box = open_mailbox(str(path), find_home(), Config())
     before, version = box.listing(), box.version()
     assert box.version() == version
     flagged = MAIL[2].replace(b"\n\n", b"\nStatus: RO\nX-UID: 7\nContent-Length: 1\n\n", 1)
@@ -221,7 +222,7 @@ def test_folders_give_their_mail_and_nothing_else(tmp_path, files):
 
 def test_maildir_follows_files_renamed_while_it_reads(tmp_path):
     fill(tmp_path, {"new/1": MAIL[0], "new/2": MAIL[1], "new/3": MAIL[1], "cur/4:2,R": MAIL[2]})
-    box = open_mailbox(str(tmp_path), Config())
+    box = open_mailbox(str(tmp_path), find_home(), Config())
     assert sorted(box.listing()) == [("1", False), ("2", False), ("3", False), ("4", True)]
     mails = box.read()
     assert next(mails).raw == MAIL[0]
@@ -257,7 +258,7 @@ def test_what_is_not_mail_is_named(tmp_path, content, cause):
 
 def test_a_wrong_path_fails_before_any_mail_is_read(tmp_path):
     with pytest.raises(MailboxError, match="typo: No such file"):
-        read_mail([str(saved(tmp_path, MBOX)), str(tmp_path / "typo")], Config())
+        read_mail([str(saved(tmp_path, MBOX)), str(tmp_path / "typo")], find_home(), Config())
     with pytest.raises(MailboxError, match=r"no mail directly in .* holds inbox"):
         read(fill(tmp_path / "top", {"inbox/1": MAIL[0]}))
 

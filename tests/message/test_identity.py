@@ -15,6 +15,7 @@ from spamfilter.mailboxes import read_mail
 from spamfilter.message.arrival import arrival_time
 from spamfilter.message.identity import identity
 from spamfilter.message.stamp import stamp
+from spamfilter.system.home import find_home
 from tests.support.dovecot import Dovecot
 from tests.support.invariants import HAM, SEPARATOR, SPAM
 from tests.support.mail import make_mail, make_many, read_set
@@ -133,7 +134,9 @@ AWKWARD = [
 
 
 def identities(path):
-    return [identity(mail.raw) for mail in read_mail([str(path)], Config(), notify=print)]
+    return [
+        identity(mail.raw) for mail in read_mail([str(path)], find_home(), Config(), notify=print)
+    ]
 
 
 @pytest.mark.parametrize("form", ["mbox", "maildir/"])

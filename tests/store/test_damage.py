@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from spamfilter.engine import SpamFilter
+from spamfilter import SpamFilter
 from spamfilter.errors import StoreError
 from tests.support.daemon import run_hook
 from tests.support.models import HAM, SPAM, UNSEEN, commit, learn, scores, store_of, whole_model

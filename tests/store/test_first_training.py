@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from spamfilter.engine import SpamFilter
+from spamfilter import SpamFilter
 from spamfilter.errors import StoreError, StoreUnavailableError
 from spamfilter.store import sqlite_writing
 from tests.support.mail import as_mbox, make_many

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from spamfilter.engine import SpamFilter
+from spamfilter import SpamFilter
 from spamfilter.errors import ConfigError, StoreError, StoreUnavailableError
 from spamfilter.store import redis_lock, redis_server
 from spamfilter.store.base import SHARDS

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from spamfilter.engine import SpamFilter
+from spamfilter import SpamFilter
 from spamfilter.message.identity import identity
 from spamfilter.store.base import FORMAT_VERSION
 from tests.support.mail import as_mbox, make_many

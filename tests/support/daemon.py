@@ -149,7 +149,7 @@ class Daemon:
 
 def train(home, count=100, user=None, swapped=False):
     """Give a model enough generated mail to be sure of more; `swapped` teaches it the opposite."""
-    from spamfilter.engine import SpamFilter
+    from spamfilter import SpamFilter
 
     ham, spam = make_many("ham", count), make_many("spam", count)
     with SpamFilter(home, user=user) as spam_filter:

@@ -4,6 +4,8 @@ import io
 import re
 from itertools import pairwise
 
+from spamfilter.delivery import milter, spamd
+from spamfilter.delivery.limits import Memory, MessageBuffer, RefusedError
 from spamfilter.features.spelling import spell_tokens
 from spamfilter.features.vectors import vectorize
 from spamfilter.mailboxes.framing import frame, split_mbox
@@ -13,8 +15,6 @@ from spamfilter.message.identity import identity
 from spamfilter.message.markup import read_html
 from spamfilter.message.stamp import stamp
 from spamfilter.results import Result
-from spamfilter.server import milter, spamd
-from spamfilter.server.limits import Memory, MessageBuffer, RefusedError
 
 SPAM = Result("spam", 0.9999, 9.21)
 HAM = Result("ham", 0.0001, -9.21)
@@ -124,7 +124,7 @@ def check_milter(data):
     events = parse_milter([data])
     assert events == parse_milter(_bytewise(data))
     for event in events:
-        if isinstance(event, milter.Message):
+        if isinstance(event, milter.HeldMail):
             assert milter.verdict_packets(event, SPAM).endswith(b"\0\0\0\1c")
 
 

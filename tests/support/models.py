@@ -5,8 +5,8 @@ import struct
 from collections import Counter
 from contextlib import closing
 
+from spamfilter import SpamFilter
 from spamfilter.config import load_config
-from spamfilter.engine import SpamFilter
 from spamfilter.store import open_store
 from spamfilter.store.base import SHARDS, Change, Snapshot
 from tests.support.mail import make_many

@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from spamfilter.backup import export_model, import_model
+from spamfilter.engine.backup import export_model, import_model
 from spamfilter.errors import StoreError
 from tests.support.mail import as_mbox, make_many
 from tests.support.models import (

@@ -1,0 +1,1 @@
+"""A person's mail: finding it, sorting it and learning from it."""

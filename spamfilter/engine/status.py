@@ -1,0 +1,43 @@
+"""What a model holds and what it lacks, read without loading the mathematics."""
+
+from spamfilter.config import Config
+from spamfilter.engine.cutoffs import cutoffs
+from spamfilter.results import LABELS, Status
+from spamfilter.store.base import Header, Store
+
+# With fewer messages of either class, much mail is left unsure.
+ENOUGH_MESSAGES = 25
+
+
+def is_thin(header: Header) -> bool:
+    return min(header.messages) < ENOUGH_MESSAGES
+
+
+def read_status(home: str, config: Config, store: Store) -> Status:
+    header = store.read().header
+    ham, spam = header.messages
+    return Status(
+        ham=ham,
+        spam=spam,
+        tokens=header.tokens,
+        classifier=header.classifier,
+        stemming=header.stemming,
+        ham_cutoff=config.ham_cutoff,
+        spam_cutoff=cutoffs(config, ham, spam)[1] if ham and spam else config.spam_cutoff,
+        home=home,
+        store=store.name,
+        advice=_advice(header) if is_thin(header) else None,
+    )
+
+
+def _advice(header: Header) -> str:
+    counts = dict(zip(LABELS, header.messages, strict=True))
+    missing = [label for label in LABELS if not counts[label]]
+    short = missing or [label for label in LABELS if counts[label] < ENOUGH_MESSAGES]
+    command = "spamfilter train " + " ".join(f"--{label} PATH" for label in short)
+    if missing:
+        return f"No {' or '.join(missing)} has been learned, so nothing is judged. Run: {command}"
+    return (
+        f"Training is thin, so more mail is left unsure. Learn at least {ENOUGH_MESSAGES} "
+        f"{' and '.join(short)} messages: {command}"
+    )

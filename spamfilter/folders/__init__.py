@@ -1,1 +1,0 @@
-"""Find the user's folders, and keep learning from what is moved between them."""

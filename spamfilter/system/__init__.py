@@ -1,0 +1,1 @@
+"""Files, locks, processes and arrays: what knows nothing of mail."""
