@@ -9,11 +9,12 @@ from pathlib import Path
 from tests.support.corpora import SOURCE, find_set
 
 SETS = ("spamassassin", "enron1", "enron2", "enron3", "recent-spam")
-NAMES = "bulk scale commands delivery accuracy ideas sync imap site users soak faults live_mbox"
+SHARED = ("__main__", "newsletters", "timing")
+NAMES = sorted({file.stem for file in Path(__file__).parent.glob("*.py")} - set(SHARED))
 
 names = sys.argv[1:] or ["bulk"]
-if not set(names) <= set(NAMES.split()):
-    sys.exit(f"Usage: scripts/benchmark [NAME...]\nThe names are: {NAMES}")
+if not set(names) <= set(NAMES):
+    sys.exit(f"Usage: scripts/benchmark [NAME...]\nThe names are: {' '.join(NAMES)}")
 # No benchmark may reach a real model.
 os.environ.pop("SPAMFILTER_STORE", None)
 with tempfile.TemporaryDirectory() as corpora:
