@@ -17,9 +17,10 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from spamfilter.bayes import bernoulli, multinomial
 from spamfilter.bayes.counts import Counts, Evidence
 from spamfilter.engine.reading import read_batch
+from spamfilter.features.fields import FIELD_NAMES
 from spamfilter.features.spelling import spell_tokens
-from spamfilter.features.tokens import FIELD_NAMES
-from spamfilter.features.vectors import Vectors, field_of
+from spamfilter.features.tokens import field_of
+from spamfilter.features.vectors import Vectors
 from spamfilter.features.vocabulary import UNKNOWN, Vocabulary
 from spamfilter.message.fields import Fields
 from spamfilter.system.arrays import Floats

@@ -2,24 +2,34 @@
 
 import time
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from statistics import geometric_mean, median
 from unittest.mock import patch
 
 from scripts.benchmarks.accuracy import SETS, measure, open_set
 from spamfilter import SpamFilter
-from spamfilter.features.words import SOURCES
+from spamfilter.features import tokens
+from spamfilter.features.fields import PAIR_FIELDS, RUN_FIELDS, WORD_FIELDS
 from tests.support.mail import read_set
 
 
-def _without(*fields):
-    kept = [each._replace(max_bytes=0) if each.field in fields else each for each in SOURCES]
-    return {"features.words.SOURCES": kept}
+def _without(*names):
+    def emptied(fields):
+        return [each._replace(limit=0) if each.name in names else each for each in fields]
+
+    return {
+        "features.words.WORD_FIELDS": emptied(WORD_FIELDS),
+        "features.words.RUN_FIELDS": emptied(RUN_FIELDS),
+        "features.tokens.PAIR_FIELDS": emptied(PAIR_FIELDS),
+        # The cached layout holds the limits of pairs.
+        "features.tokens._layout": lru_cache(tokens._layout.__wrapped__),
+    }
 
 
 IDEAS = {
     "Nothing": {},
-    "`phrases`": {"features.tokens.MAX_PHRASES": 0},
+    "`phrases`": _without("phrases"),
     "`fragments`": _without("fragments"),
     "`style`": _without("style"),
     "`origin` and `sender`": _without("origin", "sender"),

@@ -26,7 +26,7 @@ from spamfilter.engine.training.revision import MAX_WEIGHT
 from spamfilter.errors import StoreError
 from spamfilter.features.folding import stemmer
 from spamfilter.features.packing import PACKED_BYTES, unpack
-from spamfilter.features.vectors import field_of
+from spamfilter.features.tokens import field_of
 from spamfilter.message.identity import IDENTITY_BYTES
 from spamfilter.results import LABELS
 from spamfilter.store.base import FORMAT_VERSION, Change, Entry, Header, Snapshot, Store

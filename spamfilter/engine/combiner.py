@@ -6,15 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from spamfilter.bayes import logistic
-from spamfilter.features.tokens import FIELD_NAMES
+from spamfilter.features.fields import FIELD_NAMES, FIELDS
 from spamfilter.system.arrays import Floats, Integers
 
 MEASURE_NAMES = (*FIELD_NAMES, "balance", "unknown share", "size")
 # The combiner is fitted on this many of each class's latest messages.
 WINDOW = 1000
 
-_HEAVY_AND_LIGHT = {"body": 3, "phrases": 2, "fragments": 2, "links": 0.5, "structure": 0.5}
-_FIELD_WEIGHTS = np.array([_HEAVY_AND_LIGHT.get(name, 1.0) for name in FIELD_NAMES])
+_FIELD_WEIGHTS = np.array([field.weight for field in FIELDS], float)
 
 # Evidence is trusted in full once the rarer class has a few times this many messages. Until then
 # the score leans on which class has been commoner.

@@ -8,8 +8,9 @@ from spamfilter.bayes import bernoulli, fielded, logistic, multinomial
 from spamfilter.bayes.counts import Counts, Evidence
 from spamfilter.engine import combiner
 from spamfilter.errors import ConfigError
-from spamfilter.features.tokens import FIELD_NAMES
-from spamfilter.features.vectors import Vectors, field_of
+from spamfilter.features.fields import FIELD_NAMES
+from spamfilter.features.tokens import field_of
+from spamfilter.features.vectors import Vectors
 from spamfilter.features.vocabulary import Vocabulary
 from spamfilter.system.arrays import Floats, Integers, Tokens
 

@@ -10,7 +10,8 @@ from spamfilter.engine.combiner import MEASURE_NAMES
 from spamfilter.engine.model import CLASSIFIERS, Model
 from spamfilter.engine.status import ENOUGH_MESSAGES
 from spamfilter.errors import StoreError
-from spamfilter.features.tokens import FIELD_NAMES, HASH_BITS, TOKEN_BITS
+from spamfilter.features.fields import FIELD_NAMES
+from spamfilter.features.tokens import HASH_BITS, TOKEN_BITS
 from spamfilter.features.vocabulary import UNKNOWN
 from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
 from spamfilter.system.arrays import Integers, Tokens, distinct

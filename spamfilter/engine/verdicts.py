@@ -10,9 +10,10 @@ from spamfilter.config import Config
 from spamfilter.engine.cutoffs import cutoffs
 from spamfilter.engine.model import Model
 from spamfilter.engine.reading import UNREADABLE
+from spamfilter.features.fields import FIELD_NAMES
 from spamfilter.features.spelling import spell_tokens
-from spamfilter.features.tokens import FIELD_NAMES
-from spamfilter.features.vectors import Vectors, field_of
+from spamfilter.features.tokens import field_of
+from spamfilter.features.vectors import Vectors
 from spamfilter.message.fields import Fields
 from spamfilter.results import VERDICTS, Clue, Explanation, Result, Verdict
 from spamfilter.system.arrays import Floats, Integers

@@ -1,4 +1,12 @@
-"""A message's vector as the ledger keeps it: bytes, in order of token."""
+"""A message's vector as the ledger keeps it: six bytes for each token, in rising order.
+
+Each way, an entry passes through one 64-bit number, so that one sort orders a whole batch:
+
+    most significant                                              least
+    to pack     | row (16) | repeats (8) | token (40)                   |   ordered by row
+    stored                 |<------ these six bytes, little-endian ---->|
+    to unpack   | token (40)                   | row (16) | repeats (8) |   ordered by token
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,7 +19,6 @@ from spamfilter.features.words import split_words
 from spamfilter.message.fields import Fields
 from spamfilter.system.arrays import Tokens
 
-# A packed token is its five bytes, least significant first, and then its repeats.
 PACKED_BYTES = 6
 _ROW_AT_TOP = 64 - ROW_BITS
 
@@ -19,6 +26,7 @@ _ROW_AT_TOP = 64 - ROW_BITS
 def pack(batch: Sequence[Fields], stemming: str | None = None) -> list[bytes]:
     """Return each message's packed vector."""
     keys = tokenize(split_words(batch, stemming)).keys
+    # Turn the row from the bottom of each key to the top.
     rows = keys << _ROW_AT_TOP
     keys >>= ROW_BITS
     keys |= rows
@@ -26,6 +34,7 @@ def pack(batch: Sequence[Fields], stemming: str | None = None) -> list[bytes]:
     starts = keys.searchsorted(np.arange(len(batch), dtype=np.uint64) << _ROW_AT_TOP)
     wide = keys.astype("<u8", copy=False)
     wide.view(np.uint8)[PACKED_BYTES - 1 :: 8] = repeats
+    # A view of the first six bytes of every eight.
     data = np.ndarray(wide.shape, f"V{PACKED_BYTES}", wide, strides=(8,)).tobytes()
     return [data[start:end] for start, end in pairwise([*(starts * PACKED_BYTES).tolist(), None])]
 
@@ -33,8 +42,8 @@ def pack(batch: Sequence[Fields], stemming: str | None = None) -> list[bytes]:
 def unpack(packed: Sequence[bytes]) -> Vectors:
     data = b"".join([*packed, bytes(8)])
     sizes = np.array([len(each) // PACKED_BYTES for each in packed], np.intp)
+    # Eight bytes are read at every sixth. The two that belong to the next entry are dropped below.
     wide = np.ndarray((sizes.sum(),), "<u8", data, strides=(PACKED_BYTES,)).astype(np.uint64)
-    # The token, the row and the repeats just fill a key, so one sort moves them together.
     keys: Tokens = np.left_shift(wide, ROW_BITS + 8)
     keys |= (np.arange(len(packed), dtype=np.uint64) << 8).repeat(sizes)
     wide >>= TOKEN_BITS

@@ -4,8 +4,10 @@ import unicodedata
 
 import numpy as np
 
-from spamfilter.features.tokens import HASH_BITS, ROW_BITS, RUN_BYTES, tokenize
-from spamfilter.features.words import NAMES, split_words
+from spamfilter.features.alphabets import NAMES
+from spamfilter.features.fields import FIELDS
+from spamfilter.features.tokens import ROW_BITS, field_of, tokenize
+from spamfilter.features.words import split_words
 from spamfilter.message.fields import Fields
 from spamfilter.system.arrays import Integers
 
@@ -18,8 +20,8 @@ def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
     keys, runs, pairs = tokenize(words)
     tokens = (keys >> ROW_BITS).tolist()
     readable = b"".join(words.readable).lower()
-    run_tokens = tokens[len(words.starts) :][: len(runs)]
-    lasts = runs + np.array([RUN_BYTES[token >> HASH_BITS] - 1 for token in run_tokens], int)
+    run_fields = field_of(keys[len(words.starts) :][: len(runs)] >> ROW_BITS)
+    lasts = runs + np.array([field.run_bytes - 1 for field in FIELDS]).take(run_fields)
     run_starts, run_ends = _whole_words(readable, runs, lasts)
     starts = np.concatenate([words.starts, run_starts, words.starts[pairs]]).tolist()
     ends = np.concatenate([words.ends, run_ends, words.ends[pairs + 1]]).tolist()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.features.tokens import HASH_BITS, ROW_BITS, tokenize
+from spamfilter.features.tokens import ROW_BITS, tokenize
 from spamfilter.features.words import split_words
 from spamfilter.message.fields import Fields
 from spamfilter.system.arrays import Integers, Repeats, Tokens, first_of_each
@@ -28,10 +28,6 @@ class Vectors(NamedTuple):
     """For each entry, where its token is in `tokens`."""
     rows: Integers
     repeats: Repeats
-
-
-def field_of(tokens: Tokens) -> Integers:
-    return (tokens >> HASH_BITS).view(np.int64)
 
 
 def vectorize(batch: Sequence[Fields], stemming: str | None = None) -> Vectors:

@@ -1,6 +1,7 @@
 """Stored models depend on the hash, so it is held to its description in docs/tokens.md."""
 
-from spamfilter.features.tokens import FIELD_NAMES
+from spamfilter.features.fields import FIELD_NAMES, FIELDS
+from spamfilter.features.tokens import MAX_FIELDS
 from spamfilter.features.vectors import vectorize
 from spamfilter.message.fields import read_fields
 
@@ -34,3 +35,8 @@ def test_tokens_are_as_documented():
     for number, name, each in expected:
         assert FIELD_NAMES[number] == name
         assert number << 36 | mix(each) >> 28 in tokens, name
+
+
+def test_fields_are_numbered_in_order_and_fit_in_a_token():
+    assert [field.number for field in FIELDS] == list(range(len(FIELDS)))
+    assert len(FIELDS) <= MAX_FIELDS

@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk.stem.snowball import SnowballStemmer
 
+from spamfilter.features.fields import FIELD_NAMES
 from spamfilter.features.folding import fold, stemmer
 from spamfilter.features.packing import pack, unpack
 from spamfilter.features.spelling import spell_tokens
-from spamfilter.features.tokens import FIELD_NAMES
-from spamfilter.features.vectors import MAX_ROWS, field_of, vectorize
+from spamfilter.features.tokens import field_of
+from spamfilter.features.vectors import MAX_ROWS, vectorize
 from spamfilter.message.fields import Fields
 
 EMPTY = Fields(*[""] * len(Fields._fields))

@@ -1,8 +1,9 @@
 """A message's tokens as readable text, by way of the whole pipeline."""
 
+from spamfilter.features.fields import FIELD_NAMES
 from spamfilter.features.spelling import spell_tokens
-from spamfilter.features.tokens import FIELD_NAMES
-from spamfilter.features.vectors import field_of, vectorize
+from spamfilter.features.tokens import field_of
+from spamfilter.features.vectors import vectorize
 from spamfilter.message.fields import read_fields
 
 
