@@ -16,8 +16,7 @@ from spamfilter.engine.combiner import MEASURE_NAMES
 from spamfilter.evaluation.combiners import GAUSSIAN_COMBINERS
 from spamfilter.evaluation.metrics import reliability
 from spamfilter.evaluation.replay import Replay, recent_measures
-from spamfilter.features.fields import FIELD_NAMES
-from spamfilter.features.tokens import HEADER_FIELDS
+from spamfilter.features.fields import FIELD_NAMES, HEADER_FIELDS
 from spamfilter.results import LABELS
 from spamfilter.system.arrays import Floats, Integers
 

@@ -15,9 +15,8 @@ from spamfilter.evaluation import charts
 from spamfilter.evaluation import outcome as wording
 from spamfilter.evaluation.outcome import Outcome
 from spamfilter.evaluation.trial import Trial
-from spamfilter.features.fields import FIELD_NAMES
+from spamfilter.features.fields import FIELD_NAMES, HEADER_FIELDS, field_of
 from spamfilter.features.spelling import spell_tokens
-from spamfilter.features.tokens import HEADER_FIELDS, field_of
 from spamfilter.results import LABELS, VERDICTS
 from spamfilter.system.arrays import Floats
 from spamfilter.system.display import printable

@@ -44,6 +44,9 @@ FIELDS = (
     Field(12, "phrases", "body", 400, cut="pairs", weight=2),
 )
 FIELD_NAMES = tuple(field.name for field in FIELDS)
+HEADER_FIELDS = tuple(
+    field.name for field in FIELDS if field.source not in ("links", "structure", "body")
+)
 WORD_FIELDS, RUN_FIELDS, PAIR_FIELDS = (
     tuple(field for field in FIELDS if field.cut == cut) for cut in ("words", "runs", "pairs")
 )

@@ -18,9 +18,10 @@ def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
     """Return readable text for each token of one message. A run is shown as its whole words."""
     words = split_words([fields], stemming)
     keys, runs, pairs = tokenize(words)
-    tokens = (keys >> ROW_BITS).tolist()
+    keys >>= ROW_BITS
+    tokens = keys.tolist()
     readable = b"".join(words.readable).lower()
-    run_fields = field_of(keys[len(words.starts) :][: len(runs)] >> ROW_BITS)
+    run_fields = field_of(keys[len(words.starts) :][: len(runs)])
     lasts = runs + np.array([field.run_bytes - 1 for field in FIELDS]).take(run_fields)
     run_starts, run_ends = _whole_words(readable, runs, lasts)
     starts = np.concatenate([words.starts, run_starts, words.starts[pairs]]).tolist()
