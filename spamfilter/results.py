@@ -4,10 +4,13 @@ from typing import Literal, NamedTuple
 
 Label = Literal["ham", "spam"]
 Verdict = Literal["ham", "unsure", "spam"]
+Standing = Literal["firm", "assumed", "doubted"]
+"""A label is a person's word; or only where the message lay; or that, and contradicted."""
 
 # Wherever an array has an axis of classes, ham is 0 and spam is 1.
 LABELS: tuple[Label, Label] = ("ham", "spam")
 VERDICTS: tuple[Verdict, Verdict, Verdict] = ("ham", "unsure", "spam")
+STANDINGS: tuple[Standing, Standing, Standing] = ("firm", "assumed", "doubted")
 
 
 class Result(NamedTuple):
@@ -44,6 +47,34 @@ class Explanation(NamedTuple):
     """Strongest first, whichever way they point."""
 
 
+class Lesson(NamedTuple):
+    """A message to learn."""
+
+    raw: bytes
+    label: Label
+    firm: bool = False
+    """A person said so of this very message, which makes it a correction."""
+
+
+class Learned(NamedTuple):
+    """What the model holds of one message."""
+
+    label: Label
+    standing: Standing
+    teacher: str = ""
+    """The site's user who taught it; empty for the model's owner."""
+    is_stale: bool = False
+    """An older tokenizer read it."""
+
+
+class Change(NamedTuple):
+    """What one commit did to one message. None means not learned."""
+
+    identity: bytes
+    before: Learned | None
+    after: Learned | None
+
+
 class Training(NamedTuple):
     """What a call to `learn` did, in messages."""
 
@@ -55,6 +86,15 @@ class Training(NamedTuple):
     unreadable: int = 0
     expired: int = 0
     """The oldest, forgotten to keep the model within `max_messages`."""
+    doubted: int = 0
+    """Of the new, those that the rest of the mail contradicts. They count for nothing."""
+    refreshed: int = 0
+    """Of the known, those that an older tokenizer had read, and were read afresh."""
+
+
+class Taught(NamedTuple):
+    training: Training
+    changes: list[Change]
 
 
 class Forgetting(NamedTuple):
@@ -78,3 +118,6 @@ class Status(NamedTuple):
     store: str
     advice: str | None
     """What to do next, when training is missing or thin."""
+    doubted: int = 0
+    stale: int = 0
+    """How many messages an older tokenizer read."""

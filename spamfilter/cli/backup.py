@@ -72,7 +72,7 @@ def import_(
 
     name = "standard input" if file == "-" else file
     with closing(_open(home, user)) as store, open(0 if file == "-" else file, "rb") as source:
-        ham, spam = import_model(store, source, name, replace=replace).messages
+        ham, spam = import_model(store, source, name, replace=replace)[0].messages
     print(printable(f"Imported {ham:,} ham and {spam:,} spam into {store.name}."))
 
 

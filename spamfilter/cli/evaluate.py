@@ -66,14 +66,14 @@ def evaluate(
     if split is not None and (folds or not 0 < split < 1):
         raise typer.BadParameter("--split takes a share between 0 and 1, and excludes --folds.")
 
-    from spamfilter.engine.model import check_classifier
+    from spamfilter.engine.classifiers import find_classifier
     from spamfilter.evaluation.corpus import Corpus, read_files, read_index
     from spamfilter.evaluation.holdout import deal_folds, split_in_time
     from spamfilter.evaluation.outcome import run_trial
     from spamfilter.evaluation.trial import Trial
     from spamfilter.system.parallel import CORES
 
-    check_classifier(classifier)
+    find_classifier(classifier)
     home = find_home(home)
     config = load_config(home)
     entries = read_index(index) if index else []
@@ -106,7 +106,7 @@ def _folders(ham: list[str], spam: list[str], home: str, config: Config) -> "Ite
     )
     return (
         Labelled(label, mail.source, mail.raw)
-        for label, mails in enumerate(classes)
+        for label, mails in zip(LABELS, classes, strict=True)
         for mail in mails
     )
 

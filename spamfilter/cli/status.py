@@ -28,6 +28,10 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
         return
     stemming = f", with {found.stemming} stemming" if found.stemming else ""
     print(f"Learned:     {found.ham:,} ham and {found.spam:,} spam")
+    if found.doubted:
+        print(f"Doubted:     {found.doubted:,} of those, which the rest contradict")
+    if found.stale:
+        print(f"Stale:       {found.stale:,} of those; `train` or `sync` on them reads them afresh")
     print(f"Tokens:      {found.tokens:,}")
     print(f"Classifier:  {found.classifier}{stemming}")
     print(f"Cut-offs:    ham below {found.ham_cutoff:g}, spam above {found.spam_cutoff:g}")

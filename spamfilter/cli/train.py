@@ -104,8 +104,12 @@ def retrain(
       spamfilter retrain --classifier bernoulli
     """
     from spamfilter.engine.spam_filter import SpamFilter
+    from spamfilter.engine.training.changes import no_model
 
     with SpamFilter(home, user=user) as spam_filter:
+        before = spam_filter.status()
+        if not before.ham and not before.spam:
+            raise no_model(before.store)
         spam_filter.retrain(classifier)
         status = spam_filter.status()
     print(f"Rebuilt as {status.classifier} from {status.ham:,} ham and {status.spam:,} spam.")

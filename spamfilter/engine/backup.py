@@ -12,49 +12,74 @@ import os
 import zlib
 from base64 import b64decode, b64encode
 from codecs import BOM_UTF8
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from io import BufferedReader
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from spamfilter.engine.combiner import unpack_measures
+from spamfilter.engine.classifiers import CLASSIFIERS
+from spamfilter.engine.combiner import PRIOR
+from spamfilter.engine.measures import StoredOrder
 from spamfilter.engine.shards import StoredModel, check_meaning
-from spamfilter.engine.training.lessons import Lesson, Spool
 from spamfilter.engine.training.revision import MAX_WEIGHT
 from spamfilter.errors import StoreError
 from spamfilter.features.folding import stemmer
 from spamfilter.features.packing import PACKED_BYTES, unpack
 from spamfilter.features.tokens import field_of
 from spamfilter.message.identity import IDENTITY_BYTES
-from spamfilter.results import LABELS
-from spamfilter.store.base import FORMAT_VERSION, Change, Entry, Header, Snapshot, Store
+from spamfilter.results import LABELS, STANDINGS
+from spamfilter.store.base import FORMAT_VERSION, Commit, Header, Snapshot, Store
+from spamfilter.store.entries import Entry, format_1_entry
+from spamfilter.system.spool import Slot, Spool
 
 # The longest vector takes under a tenth of this.
 MAX_LINE_BYTES = 16 << 20
 _KIND = "spamfilter-export"
-_TOTALS = ("messages", "tokens", "field_totals", "spread")
+_TOTALS = ("messages", "tokens", "field_totals", "spread", "tokenizers", "doubted")
 _KEPT = ("classifier", "stemming", "fields", "measures", "combiner", *_TOTALS)
 _CHUNK = 256
 
+Record = dict[str, Any]
 
-def export_model(store: Store) -> Generator[bytes, None, None]:
-    """Yield the lines of an export, all of one revision. Close it if it is not read to the end."""
+
+def export_model(store: Store, extras: Iterable[Record] = ()) -> Generator[bytes, None, None]:
+    """Yield the lines of an export, all of one revision. Close it if it is not read to the end.
+
+    The `extras` go after the model, for an import to hand back.
+    """
     digest = hashlib.sha256()
-    for record in _records(store):
+    for record in chain(_records(store), ({"extra": extra} for extra in extras)):
         line = json.dumps(record).encode() + b"\n"
         digest.update(line)
         yield line
     yield json.dumps({"sha256": digest.hexdigest()}).encode() + b"\n"
 
 
-def import_model(store: Store, source: BufferedReader, name: str, *, replace: bool) -> Header:
+def import_model(
+    store: Store,
+    source: BufferedReader,
+    name: str,
+    *,
+    replace: bool,
+    check_extras: Callable[[list[Record]], object] = len,
+) -> tuple[Header, list[Record]]:
     """Check the whole of an export, and only then make it the store's model, in one commit."""
     _check_vacant(store, replace)
+    extras: list[Record] = []
+
+    def of_the_model() -> Iterator[Record]:
+        for record in _read_records(source, name):
+            if "extra" in record:
+                extras.append(record["extra"])
+            else:
+                yield record
+
     with Spool() as spool:
         try:
-            (header, shards), kept = _rebuild(store, _read_records(source, name), name, spool)
+            (header, shards), kept = _rebuild(store, of_the_model(), name, spool)
+            check_extras(extras)
         except (ValueError, TypeError, EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise _bad_export(name, error) from error
         except (KeyError, RecursionError) as error:
@@ -65,13 +90,13 @@ def import_model(store: Store, source: BufferedReader, name: str, *, replace: bo
             header = header.following(previous)._replace(model_id=os.urandom(8).hex())
             if not previous.revision:
                 shards = {shard: data for shard, data in shards.items() if data}
-            added = (entry._replace(vector=spool.vector(lesson)) for entry, lesson in kept)
+            added = (entry._replace(vector=spool.fetch(slot)) for entry, slot in kept)
             removed = store.oldest(sum(previous.messages))
-            store.commit(Change(removed, added, lambda: Snapshot(header, shards)))
-    return header
+            store.commit(Commit(removed, added, Snapshot(header, shards)))
+    return header, extras
 
 
-def _records(store: Store) -> Iterator[dict[str, Any]]:
+def _records(store: Store) -> Iterator[Record]:
     # Looking first keeps a mistyped home or user from being given a lock.
     if not any(store.read().header.messages):
         raise StoreError(
@@ -81,10 +106,13 @@ def _records(store: Store) -> Iterator[dict[str, Any]]:
         yield {_KIND: FORMAT_VERSION} | {key: getattr(header, key) for key in _KEPT}
         counts = [0, 0]
         for entry in store.entries(store.oldest(sum(header.messages) + 1)):
-            counts[entry.label] += 1
+            counts[LABELS.index(entry.label)] += 1
             yield {
                 "identity": entry.identity.hex(),
-                "label": LABELS[entry.label],
+                "label": entry.label,
+                "standing": entry.standing,
+                "teacher": entry.teacher,
+                "tokenizer": entry.tokenizer,
                 "weight": entry.weight,
                 "measures": b64encode(entry.measures).decode(),
                 "vector": b64encode(entry.vector).decode(),
@@ -93,7 +121,7 @@ def _records(store: Store) -> Iterator[dict[str, Any]]:
         raise store.damaged("its ledger does not match its totals")
 
 
-def _read_records(source: BufferedReader, name: str) -> Iterator[dict[str, Any]]:
+def _read_records(source: BufferedReader, name: str) -> Iterator[Record]:
     """Yield each line but the last, whose checksum must be right for the reading to end well."""
     file = gzip.GzipFile(fileobj=source) if source.peek(1)[:1] == b"\x1f" else source
     read = iter(lambda: file.readline(MAX_LINE_BYTES), b"")
@@ -119,43 +147,49 @@ def _read_records(source: BufferedReader, name: str) -> Iterator[dict[str, Any]]
 
 
 def _rebuild(
-    store: Store, records: Iterator[dict[str, Any]], name: str, spool: Spool
-) -> tuple[Snapshot, list[tuple[Entry, Lesson]]]:
+    store: Store, records: Iterator[Record], name: str, spool: Spool
+) -> tuple[Snapshot, list[tuple[Entry, Slot]]]:
     """Sum an export's entries into a model. Their vectors are left in the spool."""
     exported = _read_header(next(records, {}), name)
     stored = StoredModel(store)
-    stored.start_over(exported.classifier)
-    kept: list[tuple[Entry, Lesson]] = []
+    stored.start_over(CLASSIFIERS[exported.classifier])
+    stored.order = StoredOrder(exported.measures)
+    kept: list[tuple[Entry, Slot]] = []
     while entries := list(map(_read_entry, islice(records, _CHUNK))):
         packed = [entry.vector for entry in entries]
         vectors = unpack(packed)
         is_ragged = any(len(vector) % PACKED_BYTES for vector in packed)
         if is_ragged or (field_of(vectors.tokens) >= len(exported.fields)).any():
             raise ValueError("a vector is malformed")
-        labels, weights = np.array([(entry.label, entry.weight) for entry in entries]).T
-        stored.model.add(vectors, labels, weights)
-        if stored.model.is_fielded and not all(map(_has_sound_measures, entries)):
+        stored.model.count_entries(vectors, entries)
+        if not np.isfinite(stored.order.unpack([entry.measures for entry in entries])).all():
             raise ValueError("a measure is not a number")
-        lessons = spool.keep((each.identity, each.label, 0, each.vector) for each in entries)
-        kept += zip((entry._replace(vector=b"") for entry in entries), lessons, strict=True)
+        slots = spool.keep(packed)
+        kept += zip((entry._replace(vector=b"") for entry in entries), slots, strict=True)
+    if len(exported.combiner) != len(exported.measures) + 1:
+        raise ValueError("its combiner does not fit its measures")
+    stored.model.coefficients = stored.order.coefficients(exported.combiner, PRIOR)
     header, shards = stored.dump()
+    doubted = sum(entry.standing == "doubted" for entry, _ in kept)
+    header = header._replace(stemming=exported.stemming, doubted=doubted)
+    # Fields that are newer than the export have no counts.
+    summed = header._replace(
+        field_totals=[row[: len(exported.fields)] for row in header.field_totals]
+    )
     if len({entry.identity for entry, _ in kept}) != len(kept):
         raise ValueError("it holds a message twice")
-    if any(getattr(header, key) != getattr(exported, key) for key in _TOTALS):
+    if any(getattr(summed, key) != getattr(exported, key) for key in _TOTALS):
         raise ValueError("its entries do not add up to its totals")
-    if len(exported.combiner) != len(header.combiner):
-        raise ValueError("its combiner does not fit its measures")
-    header = header._replace(stemming=exported.stemming, combiner=exported.combiner)
     return Snapshot(header, shards), kept
 
 
-def _read_header(record: dict[str, Any], name: str) -> Header:
+def _read_header(record: Record, name: str) -> Header:
     if record[_KIND] > FORMAT_VERSION:
         raise StoreError(
             f"{name} has format {record[_KIND]}, and this spamfilter reads only up to "
             f"{FORMAT_VERSION}. Upgrade spamfilter. Nothing was imported."
         )
-    header = Header(**{key: record[key] for key in _KEPT})
+    header = Header.from_json({key: record[key] for key in _KEPT if key in record})
     check_meaning(header, name)
     if not all(map(math.isfinite, header.combiner)):
         raise ValueError("a coefficient is not a number")
@@ -164,18 +198,21 @@ def _read_header(record: dict[str, Any], name: str) -> Header:
     return header
 
 
-def _read_entry(record: dict[str, Any]) -> Entry:
+def _read_entry(record: Record) -> Entry:
     identity, label, weight = bytes.fromhex(record["identity"]), record["label"], record["weight"]
     if len(identity) != IDENTITY_BYTES or label not in LABELS:
         raise ValueError("an identity or a label is malformed")
     if not isinstance(weight, int) or not 0 <= weight <= MAX_WEIGHT:
         raise ValueError("a weight is out of range")
     measures, vector = (b64decode(record[key], validate=True) for key in ("measures", "vector"))
-    return Entry(identity, LABELS.index(label), weight, measures, vector)
-
-
-def _has_sound_measures(entry: Entry) -> bool:
-    return bool(np.isfinite(unpack_measures([entry.measures])).all())
+    if len(measures) % 4:
+        raise ValueError("a measure is cut short")
+    if "standing" not in record:
+        return format_1_entry(identity, label, weight, measures, vector)
+    standing, tokenizer, teacher = record["standing"], record["tokenizer"], record["teacher"]
+    if standing not in STANDINGS or not isinstance(tokenizer, int) or not isinstance(teacher, str):
+        raise ValueError("a standing, a tokenizer or a teacher is malformed")
+    return Entry(identity, label, weight, measures, vector, standing, tokenizer, teacher)
 
 
 def _check_vacant(store: Store, replace: bool) -> Header:

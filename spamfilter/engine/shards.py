@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from spamfilter.engine.combiner import MEASURE_NAMES
-from spamfilter.engine.model import CLASSIFIERS, Model
+from spamfilter.engine.classifiers import CLASSIFIERS, Classifier
+from spamfilter.engine.combiner import PRIOR
+from spamfilter.engine.measures import MEASURE_NAMES, StoredOrder
+from spamfilter.engine.model import Model
 from spamfilter.engine.status import ENOUGH_MESSAGES
 from spamfilter.errors import StoreError
-from spamfilter.features.fields import FIELD_NAMES
+from spamfilter.features.fields import FIELD_NAMES, TOKENIZER_VERSION
 from spamfilter.features.tokens import HASH_BITS, TOKEN_BITS
 from spamfilter.features.vocabulary import UNKNOWN
 from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
@@ -34,9 +36,13 @@ def _missing(tokens: Tokens | None, loaded: NDArray[np.bool_]) -> Integers:
 
 
 def check_meaning(header: Header, place: str) -> None:
-    """Refuse a model whose numbers stand for other things than ours do."""
-    names = (tuple(header.fields), tuple(header.measures))
-    if header.classifier not in CLASSIFIERS or names != (FIELD_NAMES, MEASURE_NAMES):
+    """Refuse a model whose numbers stand for things that we do not know."""
+    if (
+        header.classifier not in CLASSIFIERS
+        or tuple(header.fields) != FIELD_NAMES[: len(header.fields)]
+        or not set(header.measures) <= set(MEASURE_NAMES)
+        or any(version > TOKENIZER_VERSION for version, _, _ in header.tokenizers)
+    ):
         raise StoreError(
             f"The model in {place} has a classifier, fields or measures that this spamfilter does "
             "not know. Upgrade spamfilter; the model has been left as it is."
@@ -61,8 +67,7 @@ class StoredModel:
         header, shards = self._store.read(wanted.tolist(), since)
         if header == self.header and not len(wanted):
             return
-        if header.revision:
-            check_meaning(header, self._store.name)
+        check_meaning(header, self._store.name)
         if not self._continues(header):
             if keep_if_lost and self._was_lost(header):
                 raise StoreError(
@@ -72,23 +77,21 @@ class StoredModel:
             if since is not None:
                 wanted = _missing(tokens, np.zeros(SHARDS, bool))
                 header, shards = self._store.read(wanted.tolist())
+                check_meaning(header, self._store.name)
             self._reset(header)
         self._take_shards(wanted, shards)
         self._take_totals(header)
 
-    def load_more(self, tokens: Tokens | None) -> None:
-        """Like `load`, for a writer: the store is standing still, and the model has moved on."""
+    def load_to_change(self, tokens: Tokens | None) -> None:
+        """Like `load`, for a writer that is about to change those counts, or any of them."""
         if len(wanted := _missing(tokens, self._loaded)):
             self._take_shards(wanted, self._store.read(wanted.tolist()).shards)
+        self._changed[slice(None) if tokens is None else shard_of(tokens)] = True
 
-    def start_over(self, classifier: str) -> None:
+    def start_over(self, classifier: Classifier) -> None:
         """Put an empty model in place of the stored one, for the ledger to fill."""
         self.model = Model(classifier)
         self._loaded[:] = self._changed[:] = True
-
-    def touch(self, tokens: Tokens) -> None:
-        """Note that these tokens' counts have been changed."""
-        self._changed[shard_of(tokens)] = True
 
     def dump(self) -> Snapshot:
         """Return the next revision's header, and the shards that have changed."""
@@ -96,14 +99,15 @@ class StoredModel:
         data, bounds = self._changed_records()
         ranges = list(pairwise(bounds.tolist()))
         header = self.header.following(self.header)._replace(
-            classifier=self.model.classifier,
+            classifier=self.model.classifier.name,
             messages=counts.messages.astype(int).tolist(),
             tokens=counts.vocabulary_size,
             field_totals=counts.field_totals.astype(int).tolist(),
             spread=[sorted([int(n), m] for n, m in each.items()) for each in counts.spread],
-            combiner=self.model.coefficients.tolist(),
+            tokenizers=list(map(list, self.model.tokenizers)),
+            combiner=self.model.coefficients[[*self.order.places, -1]].tolist(),
             fields=FIELD_NAMES,
-            measures=MEASURE_NAMES,
+            measures=self.order.names,
         )
         changed = self._changed.nonzero()[0].tolist()
         return Snapshot(header, {shard: data[slice(*ranges[shard])] for shard in changed})
@@ -124,7 +128,7 @@ class StoredModel:
         return records.tobytes(), bounds
 
     def _reset(self, header: Header) -> None:
-        self.model = Model(header.classifier)
+        self.model = Model(CLASSIFIERS[header.classifier])
         self._loaded = np.zeros(SHARDS, bool)
         self._changed = np.zeros(SHARDS, bool)
         self._take_totals(header)
@@ -133,7 +137,7 @@ class StoredModel:
         """Say whether the shards written since will turn what is in memory into that revision."""
         return (
             bool(header.descends_from(self.header))
-            and header.classifier == self.model.classifier
+            and header.classifier == self.model.classifier.name
             # A forgotten token keeps its column, so a daemon must start afresh now and then.
             and self.model.vocabulary.width <= 2 * header.tokens + SHARDS
         )
@@ -175,10 +179,12 @@ class StoredModel:
 
     def _take_totals(self, header: Header) -> None:
         self.header = header
+        self.order = StoredOrder(header.measures)
         if header.revision:
             counts = self.model.counts
             counts.messages[:] = header.messages
             counts.vocabulary_size = header.tokens
-            counts.field_totals[:] = header.field_totals
+            counts.field_totals[:, : len(header.fields)] = header.field_totals
             counts.spread = [Counter({n: m for n, m in each}) for each in header.spread]  # noqa: C416
-            self.model.coefficients = np.array(header.combiner)
+            self.model.tokenizers = tuple((version, h, s) for version, h, s in header.tokenizers)
+            self.model.coefficients = self.order.coefficients(header.combiner, PRIOR)

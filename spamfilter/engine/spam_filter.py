@@ -1,18 +1,31 @@
 """The one place where the stages are chained: bytes, fields, vectors, scores, verdicts."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Self
 
 from spamfilter.config import Config, load_config
 from spamfilter.engine import verdicts
-from spamfilter.engine.reading import read_batch
+from spamfilter.engine.reading import read_batch, read_or_give_up
 from spamfilter.engine.shards import StoredModel
-from spamfilter.engine.status import is_thin, read_status
+from spamfilter.engine.status import describe, is_thin, read_status
 from spamfilter.errors import StoreError
 from spamfilter.features.vectors import Vectors, vectorize
 from spamfilter.message.fields import Fields
-from spamfilter.results import LABELS, Explanation, Forgetting, Label, Result, Status, Training
+from spamfilter.results import (
+    LABELS,
+    Change,
+    Explanation,
+    Forgetting,
+    Label,
+    Learned,
+    Lesson,
+    Result,
+    Status,
+    Taught,
+    Training,
+)
 from spamfilter.store import open_store
 from spamfilter.system.arrays import Tokens
 from spamfilter.system.home import find_home
@@ -44,20 +57,45 @@ class SpamFilter:
         self._fault = ""
 
     def learn(
-        self, ham: Iterable[bytes] = (), spam: Iterable[bytes] = (), *, stemming: str | None = None
+        self,
+        ham: Iterable[bytes] = (),
+        spam: Iterable[bytes] = (),
+        *,
+        stemming: str | None = None,
+        firm: bool | None = None,
     ) -> Training:
-        """Learn all the messages or none. Known ones are skipped, or relabelled if need be."""
+        """Learn all the messages or none. Known ones are skipped, or relabelled if need be.
+
+        `firm` says that a person labelled each one. Unless it is given, only a lone message is.
+        """
+        labelled = zip(LABELS, (ham, spam), strict=True)
+        given = ((raw, label) for label, messages in labelled for raw in _many(messages))
+        first = list(islice(given, 2))
+        is_firm = len(first) == 1 if firm is None else firm
+        lessons = (Lesson(raw, label, is_firm) for raw, label in chain(first, given))
+        return self.teach(lessons, stemming=stemming).training
+
+    def teach(
+        self, lessons: Iterable[Lesson], *, stemming: str | None = None, teacher: str = ""
+    ) -> Taught:
+        """Learn in one commit. A `teacher` is one of a site's users, whose word is never firm."""
         from spamfilter.engine.training import changes
 
-        return changes.learn(
-            self._store, _many(ham), _many(spam), stemming, self.config, self._workers
-        )
+        return changes.teach(self._store, lessons, stemming, teacher, self.config, self._workers)
 
     def forget(self, messages: Iterable[bytes]) -> Forgetting:
         """Take out exactly what learning these messages put in."""
+        from spamfilter.message.identity import identity
+
+        wanted = dict.fromkeys(map(identity, _many(messages)))
+        forgotten = sum(change.identity in wanted for change in self.restore(wanted))
+        return Forgetting(forgotten, len(wanted) - forgotten)
+
+    def restore(self, wanted: Mapping[bytes, Learned | None]) -> list[Change]:
+        """Relabel learned messages by their identities, without the mail. None forgets one."""
         from spamfilter.engine.training import changes
 
-        return changes.forget(self._store, _many(messages), self.config)
+        return changes.restore(self._store, wanted, self.config)
 
     def retrain(self, classifier: str | None = None) -> None:
         """Rebuild the model from its ledger, with another classifier if one is named."""
@@ -66,7 +104,11 @@ class SpamFilter:
         changes.retrain(self._store, classifier, self.config)
 
     def classify(self, raw: bytes) -> Result:
-        return Result(*self._classify_batch([raw])[0])
+        return self.classify_read([read_or_give_up(raw)])[0]
+
+    def classify_read(self, batch: Sequence[Fields]) -> list[Result]:
+        """Judge messages that `read_or_give_up` has parsed, perhaps in another process."""
+        return list(map(Result._make, self._judge(batch)))
 
     def classify_many(self, messages: Iterable[bytes]) -> Iterator[Result]:
         """Stream results in order, reading a few batches ahead."""
@@ -86,13 +128,23 @@ class SpamFilter:
             raise faults[0]
 
     def explain(self, raw: bytes) -> Explanation:
-        (fields,), vectors = self._read([raw])
+        fields = read_or_give_up(raw)
+        vectors = self._vectorize([fields])
         stemming = self._stored.header.stemming
         return verdicts.explain(self._stored.model, fields, vectors, stemming, self.config)
 
+    def learned(self, identities: Sequence[bytes]) -> list[Learned | None]:
+        """Say what the model holds of each message, given its `identity`."""
+        return [entry and describe(entry) for entry in self._store.summaries(identities)]
+
     def labels(self, identities: Sequence[bytes]) -> list[Label | None]:
-        """Say what each message was learned as, given its `identity`."""
-        return [None if each is None else LABELS[each] for each in self._store.labels(identities)]
+        return [each and each.label for each in self.learned(identities)]
+
+    def taught_by(self, teacher: str) -> list[bytes]:
+        """Return the identity of every message that one of a site's users has taught it."""
+        counts = zip(LABELS, self._store.read().header.messages, strict=True)
+        entries = (entry for label, count in counts for entry in self._store.newest(label, count))
+        return [entry.identity for entry in entries if entry.teacher == teacher]
 
     def status(self) -> Status:
         return read_status(self.home, self.config, self._store)
@@ -112,6 +164,10 @@ class SpamFilter:
         self._preloaded = True
         self._stored.load()
 
+    def reload(self, config: Config) -> None:
+        """Take new settings for the same store, and keep the counts that are in memory."""
+        self.config = config
+
     @property
     def memory_bytes(self) -> int:
         return self._stored.memory_bytes
@@ -126,19 +182,22 @@ class SpamFilter:
         self.close()
 
     def _classify_batch(self, messages: list[bytes]) -> list[verdicts.Row]:
-        fields, vectors = self._read(messages)
-        return verdicts.judge(self._stored.model, fields, vectors, self.config)
+        return self._judge(list(map(read_or_give_up, messages)))
 
-    def _read(self, messages: list[bytes]) -> tuple[list[Fields], Vectors]:
+    def _judge(self, batch: Sequence[Fields]) -> list[verdicts.Row]:
+        vectors = self._vectorize(batch)
+        return verdicts.judge(self._stored.model, batch, vectors, self.config)
+
+    def _vectorize(self, batch: Sequence[Fields]) -> Vectors:
         """Vectorize messages, and bring what the model knows of their tokens up to date."""
         stemming = self._stored.header.stemming
-        fields, vectors = read_batch(messages, stemming)
+        vectors = vectorize(batch, stemming)
         self._load(vectors.tokens)
         while stemming != self._stored.header.stemming:
             stemming = self._stored.header.stemming
-            vectors = vectorize(fields, stemming)
+            vectors = vectorize(batch, stemming)
             self._load(vectors.tokens)
-        return fields, vectors
+        return vectors
 
     def _frozen_scorer(self) -> Callable[[list[bytes]], list[verdicts.Row]]:
         """Load a whole model for a scorer that needs no store: a connection must not be forked."""

@@ -2,8 +2,10 @@
 
 from spamfilter.config import Config
 from spamfilter.engine.cutoffs import cutoffs
-from spamfilter.results import LABELS, Status
+from spamfilter.features.fields import TOKENIZER_VERSION
+from spamfilter.results import LABELS, Learned, Status
 from spamfilter.store.base import Header, Store
+from spamfilter.store.entries import Entry
 
 # With fewer messages of either class, much mail is left unsure.
 ENOUGH_MESSAGES = 25
@@ -11,6 +13,10 @@ ENOUGH_MESSAGES = 25
 
 def is_thin(header: Header) -> bool:
     return min(header.messages) < ENOUGH_MESSAGES
+
+
+def describe(entry: Entry) -> Learned:
+    return Learned(entry.label, entry.standing, entry.teacher, entry.tokenizer < TOKENIZER_VERSION)
 
 
 def read_status(home: str, config: Config, store: Store) -> Status:
@@ -27,6 +33,8 @@ def read_status(home: str, config: Config, store: Store) -> Status:
         home=home,
         store=store.name,
         advice=_advice(header) if is_thin(header) else None,
+        doubted=header.doubted,
+        stale=sum(sum(row[1:]) for row in header.tokenizers if row[0] < TOKENIZER_VERSION),
     )
 
 

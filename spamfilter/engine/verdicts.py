@@ -43,7 +43,7 @@ def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Confi
     rows = zip(batch, verdicts, sigmoid(scores).tolist(), scores.tolist(), strict=True)
     return [
         Result.unscored("unreadable")
-        if fields is UNREADABLE
+        if fields == UNREADABLE
         else (VERDICTS[verdict], probability, score, fields.subject, reason)
         for fields, verdict, probability, score in rows
     ]
@@ -56,16 +56,16 @@ def explain(
     if result.reason:
         return Explanation(result, result.score, {}, [])
     spellings = spell_tokens(fields, stemming)
-    numbers, pushes = field_of(vectors.tokens), model.token_log_odds(vectors)
-    totals = np.bincount(numbers, pushes, len(FIELD_NAMES)).astype(np.float64).tolist()
+    numbers, (votes, baselines) = field_of(vectors.tokens), model.votes(vectors)
+    totals = np.bincount(numbers, votes, len(FIELD_NAMES)).astype(np.float64).tolist()
     shares = dict(zip(FIELD_NAMES, totals, strict=True))
     # The fragments of one word make one clue.
     merged: defaultdict[tuple[str, str], float] = defaultdict(float)
-    for number, token, push in zip(
-        numbers.tolist(), vectors.tokens.tolist(), pushes.tolist(), strict=True
+    for number, token, vote in zip(
+        numbers.tolist(), vectors.tokens.tolist(), votes.tolist(), strict=True
     ):
-        if push:
-            merged[FIELD_NAMES[number], spellings[token]] += push
+        if vote:
+            merged[FIELD_NAMES[number], spellings[token]] += vote
     clues = [Clue(field, text, log_odds) for (field, text), log_odds in merged.items() if log_odds]
     clues.sort(key=lambda clue: -abs(clue.log_odds))
-    return Explanation(result, result.score - sum(shares.values()), shares, clues)
+    return Explanation(result, float(baselines[0]), shares, clues)

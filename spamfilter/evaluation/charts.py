@@ -12,7 +12,7 @@ from sklearn.metrics import roc_curve
 
 from spamfilter.bayes import gaussian
 from spamfilter.config import Config
-from spamfilter.engine.combiner import MEASURE_NAMES
+from spamfilter.engine.measures import MEASURE_NAMES
 from spamfilter.evaluation.combiners import GAUSSIAN_COMBINERS
 from spamfilter.evaluation.metrics import reliability
 from spamfilter.evaluation.replay import Replay, recent_measures

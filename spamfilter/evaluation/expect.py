@@ -11,6 +11,7 @@ from spamfilter.evaluation.corpus import Corpus, Labelled
 from spamfilter.evaluation.holdout import Round
 from spamfilter.evaluation.metrics import unseen_rate
 from spamfilter.evaluation.trial import Trial
+from spamfilter.results import LABELS
 
 # The trial takes the last this many messages of each class, so that it stays quick.
 _SAMPLE_MESSAGES = 2000
@@ -23,7 +24,7 @@ def expected_accuracy(ham: Iterable[bytes], spam: Iterable[bytes], config: Confi
     """
     sample = (
         Labelled(label, "", raw)
-        for label, mail in enumerate((ham, spam))
+        for label, mail in zip(LABELS, (ham, spam), strict=True)
         for raw in deque(mail, _SAMPLE_MESSAGES)
     )
     with Corpus(sample, in_order=False) as corpus:

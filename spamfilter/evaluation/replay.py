@@ -6,8 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.engine import combiner
+from spamfilter.engine.classifiers import Scoring, find_classifier
+from spamfilter.engine.measures import MEASURE_NAMES
 from spamfilter.engine.model import Model
+from spamfilter.engine.training.trainer import Trainer, Weighing
 from spamfilter.evaluation.corpus import Corpus
+from spamfilter.features.fields import TOKENIZER_VERSION
 from spamfilter.system.arrays import Floats, Integers, Mask
 
 # The combiner is fitted again whenever the mail has grown by a sixteenth, or by this much.
@@ -49,27 +53,38 @@ def recent_measures(run: Replay, before: int) -> tuple[Floats, Floats]:
 
 def replay(corpus: Corpus, classifier: str = "fielded") -> Replay:
     """Replay from an empty model. As in training, a copy is learned only to change its label."""
-    model, size, labels = Model(classifier), len(corpus), corpus.labels
-    measures = np.zeros((size, len(combiner.MEASURE_NAMES) if model.is_fielded else 0))
+    trainer = Trainer(Model(find_classifier(classifier)))
+    model, size, labels = trainer.model, len(corpus), corpus.labels
+    measures = np.zeros((size, len(MEASURE_NAMES)))
     run = Replay(
         labels, np.zeros(size), measures, np.zeros(size, bool), np.zeros(size, bool), model
     )
-    weights = np.zeros(size, np.int64)
-    held: dict[int, int] = {}
+    # For each original, the place of the copy that was learned, and its weight.
+    held: dict[int, tuple[int, Integers]] = {}
     for stretch in stretches(size):
-        if model.is_fielded and model.is_trained:
-            model.coefficients = combiner.fit(*recent_measures(run, stretch.start))
+        if model.is_trained:
+            trainer.calibrate()
         for place in stretch:
-            vectors = corpus.vectors([place])
-            scoring = model.score(vectors)
-            run.scores[place], measures[place] = scoring.scores[0], scoring.measures[0]
+            vectors, original = corpus.vectors([place]), corpus.originals[place]
             run.scored[place] = model.is_trained
-            original = corpus.originals[place]
-            if (copy := held.get(original)) is not None:
-                if labels[copy] == labels[place]:
-                    continue
-                model.add(corpus.vectors([copy]), labels[[copy]], -weights[[copy]], messages=-1)
+            scoring: Scoring | Weighing | None = None
+            if original in held:
                 scoring = model.score(vectors)
-            weights[[place]], _ = model.learn(vectors, labels[[place]], scoring)
-            held[original], run.learned[place] = place, True
+                copy, weights = held[original]
+                if labels[copy] != labels[place]:
+                    trainer.unlearn(
+                        corpus.vectors([copy]),
+                        [(corpus.messages[copy].label, TOKENIZER_VERSION)],
+                        weights,
+                    )
+                    del held[original]
+            if original not in held:
+                weighing = trainer.learn(
+                    vectors, [(corpus.messages[place].label, TOKENIZER_VERSION)]
+                )
+                held[original], run.learned[place] = (place, weighing.weights), True
+                scoring = scoring or weighing
+            assert scoring
+            run.scores[place] = scoring.scores[0]
+            measures[place, : scoring.measures.shape[1]] = scoring.measures[0]
     return run

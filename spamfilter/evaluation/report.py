@@ -15,8 +15,9 @@ from spamfilter.evaluation import charts
 from spamfilter.evaluation import outcome as wording
 from spamfilter.evaluation.outcome import Outcome
 from spamfilter.evaluation.trial import Trial
-from spamfilter.features.fields import FIELD_NAMES, HEADER_FIELDS, field_of
+from spamfilter.features.fields import FIELD_NAMES, HEADER_FIELDS
 from spamfilter.features.spelling import spell_tokens
+from spamfilter.features.tokens import field_of
 from spamfilter.results import LABELS, VERDICTS
 from spamfilter.system.arrays import Floats
 from spamfilter.system.display import printable
@@ -97,14 +98,14 @@ def telling_words(trial: Trial) -> dict[tuple[str, str], list[Word]]:
     classes = [corpus.distinct[corpus.labels[corpus.distinct] == label] for label in (0, 1)]
     sample = np.concatenate([places[:: len(places) // _WORD_SAMPLE + 1] for places in classes])
     vectors = corpus.vectors(sample)
-    places, pushes = sample[vectors.rows], model.token_log_odds(vectors)
+    places, votes = sample[vectors.rows], model.votes(vectors)[0]
     tokens, groups = vectors.tokens, vectors.places
     fields = np.array(FIELD_NAMES)[field_of(tokens)]
     labels = corpus.labels[places]
     percents = 100 / np.bincount(corpus.labels[sample])[labels]
     ham, spam = (np.bincount(groups, percents * (labels == label)) for label in (0, 1))
     # A token that is as common in the other class tells nothing, however often it is seen.
-    merits = np.bincount(groups, pushes) / np.bincount(groups) * abs(spam - ham)
+    merits = np.bincount(groups, votes) / np.bincount(groups) * abs(spam - ham)
 
     def strongest(merits: Floats) -> list[Word]:
         # Several tokens can stand for one word, such as its fragments.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.config import Config
+from spamfilter.engine.classifiers import CLASSIFIERS
 from spamfilter.engine.cutoffs import cutoffs
-from spamfilter.engine.model import CLASSIFIERS
 from spamfilter.engine.verdicts import decide
 from spamfilter.errors import ConfigError
 from spamfilter.evaluation.corpus import Corpus

@@ -6,19 +6,20 @@ and keeps them consistent; what the bytes mean is the engine's business.
 
 import json
 import os
-import struct
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from spamfilter.errors import StoreError
+from spamfilter.results import Label
+from spamfilter.store.entries import Entry, pack_summary, unpack_summary
 
 Item = TypeVar("Item")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHARD_BITS = 14
 SHARDS = 1 << SHARD_BITS
 # Long enough to outwait another's training on the largest model.
@@ -27,8 +28,6 @@ WRITE_WAIT_SECONDS = 600
 LINEAGE = 64
 # How many entries or shards one request names.
 PART = 500
-
-_SUMMARY = struct.Struct("<16sBI")
 
 
 class Header(NamedTuple):
@@ -49,8 +48,19 @@ class Header(NamedTuple):
     """What each field number in a token stands for."""
     measures: Sequence[str] = ()
     """What each of an entry's measures stands for, and so each of the combiner's coefficients."""
+    tokenizers: Sequence[Sequence[int]] = ()
+    """For each version of the tokenizer that made some entry: the version, its ham and its spam."""
+    doubted: int = 0
     lineage: Sequence[str] = ()
     """A random mark for each of the last commits, newest first."""
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Header":
+        # A later release may add keys that are safe to drop, without a new format.
+        header = cls(**{key: values[key] for key in cls._fields if key in values})
+        if "tokenizers" in values or not any(header.messages):
+            return header
+        return header._replace(tokenizers=[[1, *header.messages]])
 
     def following(self, previous: "Header") -> "Header":
         """Return this header as that of the commit after `previous`."""
@@ -65,18 +75,6 @@ class Header(NamedTuple):
         return self.lineage[steps] == earlier.lineage[0] if steps < len(self.lineage) else None
 
 
-class Entry(NamedTuple):
-    """One learned message in the ledger."""
-
-    identity: bytes
-    label: int
-    """0 for ham, 1 for spam."""
-    weight: int
-    measures: bytes
-    """How it scored just before it was learned."""
-    vector: bytes
-
-
 class Snapshot(NamedTuple):
     """A header, and shards of the same revision. An emptied shard is present, with no bytes."""
 
@@ -84,16 +82,13 @@ class Snapshot(NamedTuple):
     shards: dict[int, bytes]
 
 
-class Change(NamedTuple):
-    """One commit: entries are removed, then added as the newest, replacing any namesake.
-
-    Entries may be worked out while earlier ones are being written, but without using the store.
-    """
+class Commit(NamedTuple):
+    """Entries are removed, then added as the newest, replacing any namesake."""
 
     removed: Sequence[bytes]
     added: Iterable[Entry]
-    outcome: Callable[[], Snapshot]
-    """Gives the new header and the changed shards, once every entry has been taken."""
+    outcome: Snapshot
+    """The new header, and the shards that have changed."""
 
 
 class Store(ABC):
@@ -120,8 +115,8 @@ class Store(ABC):
         """
 
     @abstractmethod
-    def labels(self, identities: Sequence[bytes]) -> list[int | None]:
-        """Return each message's label, or None if it was never learned."""
+    def summaries(self, identities: Sequence[bytes]) -> list[Entry | None]:
+        """Return each message's entry without its vector, or None if it was never learned."""
 
     @abstractmethod
     def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
@@ -132,8 +127,8 @@ class Store(ABC):
         """Return the identities of the first entries, in the order of learning."""
 
     @abstractmethod
-    def recent_measures(self, label: int, count: int) -> list[tuple[bytes, bytes]]:
-        """Return the identity and measures of a label's last entries, in the order of learning."""
+    def newest(self, label: Label, count: int) -> list[Entry]:
+        """Return a label's last entries without their vectors, in the order of learning."""
 
     @abstractmethod
     def standing_still(self) -> AbstractContextManager[Header]:
@@ -144,7 +139,7 @@ class Store(ABC):
         """Keep other writers out, but no reader. The hold ends with the block or the process."""
 
     @abstractmethod
-    def commit(self, change: Change) -> None:
+    def commit(self, change: Commit) -> None:
         """Apply all of a change or none of it, durably, as the last act of a `writing` block."""
 
     @abstractmethod
@@ -171,17 +166,12 @@ class Store(ABC):
 
     def load_header(self, sealed: bytes) -> Header:
         if not sealed or sealed != self._parsed[0]:
-            values = json.loads(self.verify(sealed))
-            # A later release may add keys that are safe to drop, without a new format.
-            known = {key: values[key] for key in Header._fields if key in values}
-            self._parsed = sealed, Header(**known)
+            self._parsed = sealed, Header.from_json(json.loads(self.verify(sealed)))
         return self.notice(self._parsed[1])
 
     def load_entry(self, summary: bytes, vector: bytes | None = None) -> Entry:
-        summary = self.verify(summary)
-        identity, label, weight = _SUMMARY.unpack_from(summary)
         vector = b"" if vector is None else self.verify(vector)
-        return Entry(identity, label, weight, summary[_SUMMARY.size :], vector)
+        return unpack_summary(self.verify(summary), vector)
 
     def notice(self, header: Header) -> Header:
         """Pass on a header that was just read, with a warning if the store has lost commits."""
@@ -216,7 +206,7 @@ def dump_header(header: Header) -> bytes:
 
 def dump_summary(entry: Entry) -> bytes:
     """Return all of an entry but its vector."""
-    return seal(_SUMMARY.pack(entry.identity, entry.label, entry.weight) + entry.measures)
+    return seal(pack_summary(entry))
 
 
 # Any data followed by its own CRC has this CRC.

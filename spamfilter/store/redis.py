@@ -13,13 +13,12 @@ from itertools import islice
 from typing import Any
 
 from spamfilter.errors import StoreError
-from spamfilter.results import LABELS
+from spamfilter.results import LABELS, Label
 from spamfilter.store import receipts
 from spamfilter.store.base import (
     FORMAT_VERSION,
     PART,
-    Change,
-    Entry,
+    Commit,
     Header,
     Snapshot,
     Store,
@@ -28,6 +27,7 @@ from spamfilter.store.base import (
     parts,
     seal,
 )
+from spamfilter.store.entries import Entry
 from spamfilter.store.redis_lock import UNCHANGED, Lock
 from spamfilter.store.redis_server import find_server
 
@@ -83,9 +83,17 @@ class RedisStore(Store):
         until, commits = self._fresh
         return commits == self._server.commits and time.monotonic() < until
 
-    def labels(self, identities: Sequence[bytes]) -> list[int | None]:
-        self.read()
-        return [place and place[0] for place in self._find(identities)]
+    def summaries(self, identities: Sequence[bytes]) -> list[Entry | None]:
+        while True:
+            header = self.read().header
+            try:
+                found = self._summaries_at(place[1] for place in self._find(identities) if place)
+            except StoreError:
+                if self.read().header == header:
+                    raise
+                continue  # A commit swept an entry away between finding it and fetching it.
+            break
+        return list(map({entry.identity: entry for entry in found}.get, identities))
 
     def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
         for positions in parts(place[1] for place in self._find(identities) if place):
@@ -96,13 +104,9 @@ class RedisStore(Store):
         rows = [row for index in self._indexes for row in self._range(index, count, newest=False)]
         return [identity for identity, _ in sorted(rows, key=lambda row: row[1])[:count]]
 
-    def recent_measures(self, label: int, count: int) -> list[tuple[bytes, bytes]]:
-        rows = self._range(self._indexes[label], count, newest=True)
-        positions = parts(position for _, position in reversed(rows))
-        entries = [
-            self.load_entry(row) for part in positions for row in self._fetch("summaries", part)
-        ]
-        return [(entry.identity, entry.measures) for entry in entries]
+    def newest(self, label: Label, count: int) -> list[Entry]:
+        rows = self._range(self._prefix + label, count, newest=True)
+        return self._summaries_at(position for _, position in reversed(rows))
 
     @contextmanager
     def standing_still(self) -> Iterator[Header]:
@@ -119,20 +123,19 @@ class RedisStore(Store):
             finally:
                 self._lock = None
 
-    def commit(self, change: Change) -> None:
+    def commit(self, change: Commit) -> None:
         assert self._lock is not None
         self._sweep(self._lock)
         try:
             added = self._stage(self._lock, change.added)
-            outcome = change.outcome()
-            self._switch(self._lock, change.removed, added, outcome)
+            self._switch(self._lock, change.removed, added, change.outcome)
         finally:
             self._server.commits += 1
             # Whatever is left now, the next commit sweeps.
             with suppress(StoreError):
                 self._sweep(self._lock)
-        self._seen = outcome.header
-        receipts.write(self._receipt, outcome.header)
+        self._seen = change.outcome.header
+        receipts.write(self._receipt, change.outcome.header)
 
     def close(self) -> None:
         """Connections belong to the process, and its other models go on using them."""
@@ -190,6 +193,10 @@ class RedisStore(Store):
                     break
         return [(identity, int(position)) for identity, position in rows]
 
+    def _summaries_at(self, positions: Iterable[int]) -> list[Entry]:
+        rows = (row for part in parts(positions) for row in self._fetch("summaries", part))
+        return list(map(self.load_entry, rows))
+
     def _fetch(self, key: str, positions: list[int]) -> list[bytes]:
         with self._asking() as client:
             rows: list[bytes] = client.hmget(self._prefix + key, positions)
@@ -214,7 +221,9 @@ class RedisStore(Store):
                 commands.hset(self._prefix + "summaries", mapping=summaries)
                 vectors = {position: seal(entry.vector) for position, entry in part}
                 commands.hset(self._prefix + "vectors", mapping=vectors)
-            staged += [(entry.identity, entry.label, position) for position, entry in part]
+            staged += [
+                (entry.identity, LABELS.index(entry.label), position) for position, entry in part
+            ]
         return staged
 
     def _switch(

@@ -9,10 +9,10 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from spamfilter.errors import StoreError, StoreUnavailableError
+from spamfilter.results import LABELS, Label
 from spamfilter.store.base import (
     FORMAT_VERSION,
-    Change,
-    Entry,
+    Commit,
     Header,
     Snapshot,
     Store,
@@ -21,6 +21,7 @@ from spamfilter.store.base import (
     parts,
     seal,
 )
+from spamfilter.store.entries import Entry
 from spamfilter.system.home import make_home
 
 if TYPE_CHECKING:
@@ -39,7 +40,6 @@ _SCHEMA = (
         summary BLOB NOT NULL, vector BLOB NOT NULL)""",
     "CREATE INDEX ledger_by_label ON ledger (label)",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
 
@@ -80,8 +80,9 @@ class SqliteStore(Store):
                 self._caught_up = _data_version(database)
             return Snapshot(header, found)
 
-    def labels(self, identities: Sequence[bytes]) -> list[int | None]:
-        return [row[0] if row else None for row in self._select("label", identities)]
+    def summaries(self, identities: Sequence[bytes]) -> list[Entry | None]:
+        rows = self._select("summary", identities)
+        return [self.load_entry(*row) if row else None for row in rows]
 
     def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
         return (self.load_entry(*row) for row in self._select("summary, vector", identities) if row)
@@ -90,13 +91,12 @@ class SqliteStore(Store):
         rows = self._query("SELECT identity FROM ledger ORDER BY position LIMIT ?", [count])
         return [identity for (identity,) in rows]
 
-    def recent_measures(self, label: int, count: int) -> list[tuple[bytes, bytes]]:
+    def newest(self, label: Label, count: int) -> list[Entry]:
         rows = self._query(
             "SELECT summary FROM ledger WHERE label = ? ORDER BY position DESC LIMIT ?",
-            [label, count],
+            [LABELS.index(label), count],
         )
-        entries = (self.load_entry(summary) for (summary,) in reversed(rows))
-        return [(entry.identity, entry.measures) for entry in entries]
+        return [self.load_entry(summary) for (summary,) in reversed(rows)]
 
     @contextmanager
     def standing_still(self) -> Iterator[Header]:
@@ -128,7 +128,7 @@ class SqliteStore(Store):
                     raise FileNotFoundError("it was deleted meanwhile")
             yield
 
-    def commit(self, change: Change) -> None:
+    def commit(self, change: Commit) -> None:
         from spamfilter.store.sqlite_writing import empty_log, insert
 
         database = self._connection
@@ -138,9 +138,10 @@ class SqliteStore(Store):
             if not self._has_model(database):
                 for statement in _SCHEMA:
                     database.execute(statement)
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             database.executemany("DELETE FROM ledger WHERE identity = ?", zip(change.removed))
             insert(database, "ledger", map(_ledger_row, change.added))
-            header, shards = change.outcome()
+            header, shards = change.outcome
             rows = ((shard, header.revision, seal(data)) for shard, data in shards.items())
             insert(database, "shards", rows)
             insert(database, "header", [(0, dump_header(header))])
@@ -233,7 +234,7 @@ class SqliteStore(Store):
 
 
 def _ledger_row(entry: Entry) -> tuple[None, bytes, int, bytes, bytes]:
-    return None, entry.identity, entry.label, dump_summary(entry), seal(entry.vector)
+    return None, entry.identity, LABELS.index(entry.label), dump_summary(entry), seal(entry.vector)
 
 
 def _data_version(database: sqlite3.Connection) -> int:

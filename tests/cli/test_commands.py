@@ -5,8 +5,10 @@ import os
 import pty
 import resource
 import shutil
+import signal
 import subprocess
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -225,3 +227,25 @@ def test_output_that_is_cut_short_is_a_failure(trained, command, unbuffered):
         )
     assert (done.returncode, Path("output").stat().st_size) == (1, room)
     assert b"File too large" in done.stderr
+
+
+def test_retraining_a_mistyped_home_creates_nothing(home):
+    for options in ([], ["--classifier", "bernoulli"]):
+        assert b"nothing to rebuild" in spamfilter("retrain", *options, status=1).stderr
+    assert not home.exists()
+
+
+def test_the_version_is_the_installed_one():
+    assert say("--version") == f"spamfilter {version('spamfilter')}\n"
+
+
+def test_a_closed_output_is_no_fault():
+    spamfilter("status", preexec_fn=lambda: os.close(1))
+
+
+def test_training_survives_a_caller_that_ignores_its_children():
+    def ignore_children():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    mail = as_mbox(make_many("ham", 2500))
+    assert "2,500 new" in say("train", "--ham", "-", stdin=mail, preexec_fn=ignore_children)

@@ -11,7 +11,7 @@ import pytest
 
 from spamfilter import SpamFilter
 from spamfilter.engine.backup import export_model, import_model
-from spamfilter.engine.model import CLASSIFIERS
+from spamfilter.engine.classifiers import CLASSIFIERS
 from spamfilter.errors import SpamfilterError, StoreError
 from tests.support.models import HAM, SPAM, UNSEEN, learn, scores, store_of, whole_model
 from tests.support.programs import spamfilter

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spamfilter import SpamFilter
-from spamfilter.engine.model import CLASSIFIERS
+from spamfilter.engine.classifiers import CLASSIFIERS
 from spamfilter.message.identity import identity
 from tests.support.models import HAM, SPAM, UNSEEN, learn, scores, set_limit, whole_model
 from tests.support.models import with_rare_words as rare
@@ -18,7 +18,7 @@ POOL = [*map(rare, HAM[:8] + SPAM[:8]), *ODD[1:]]
 PROBES = POOL + UNSEEN + ODD
 
 some_mail = st.lists(st.sampled_from(POOL), max_size=8)
-classifiers = st.sampled_from(CLASSIFIERS)
+classifiers = st.sampled_from(list(CLASSIFIERS))
 operations = st.lists(
     st.tuples(st.just("learn"), some_mail, some_mail)
     | st.tuples(st.just("forget"), some_mail)

@@ -119,7 +119,7 @@ def test_relabelling_equals_forgetting_and_learning_anew(spam_filter, each_home,
             each.learn(HAM, SPAM)
         assert spam_filter.learn(spam=HAM[:3]) == Training(relabelled=3)
         other.forget(HAM[:3])
-        other.learn(spam=HAM[:3])
+        other.learn(spam=HAM[:3], firm=True)
     assert whole_model(each_home) == whole_model(tmp_path / "other")
 
 
@@ -143,7 +143,7 @@ def test_corrections_hold_together_at_any_cut_offs_and_are_forgotten_exactly(hom
         spam_filter.retrain(classifier)
         spam_filter.learn(HAM, SPAM)
         before = scores(home)
-        spam_filter.learn(ham, spam)
+        spam_filter.learn(ham, spam, firm=True)
         verdicts = [result.verdict for result in spam_filter.classify_many(ham + spam)]
         assert verdicts == ["ham"] * 5 + ["spam"] * 5
         spam_filter.forget(ham + spam)

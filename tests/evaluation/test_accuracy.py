@@ -28,7 +28,8 @@ def test_accuracy_on_the_public_sets(corpus):
 def test_real_mail_with_random_labels_scores_about_50_percent(corpus):
     chance = random.Random(0)
     mail = [
-        Labelled(chance.randrange(2), "", raw) for _, raw in read_set(corpus("spamassassin"))[::3]
+        Labelled(chance.choice(["ham", "spam"]), "", raw)
+        for _, raw in read_set(corpus("spamassassin"))[::3]
     ]
     with Corpus(mail, in_order=True) as shuffled:
         assert 46 < accuracy.measure(shuffled).roca_error_percent < 54

@@ -6,7 +6,7 @@ import pytest
 
 from spamfilter import SpamFilter
 from spamfilter.config import Config
-from spamfilter.engine.model import CLASSIFIERS
+from spamfilter.engine.classifiers import CLASSIFIERS
 from spamfilter.errors import ConfigError
 from spamfilter.evaluation.corpus import Corpus, Labelled
 from spamfilter.evaluation.holdout import Round, deal_folds, split_in_time
@@ -17,7 +17,7 @@ from tests.support.mail import make_mail, make_many
 
 
 def alternating(count):
-    return [Labelled(n % 2, str(n), make_mail(LABELS[n % 2], n)) for n in range(count)]
+    return [Labelled(LABELS[n % 2], str(n), make_mail(LABELS[n % 2], n)) for n in range(count)]
 
 
 def everything(corpus, rounds=None):
@@ -32,21 +32,19 @@ def test_a_replay_scores_as_the_filter_does(home, classifier):
     assert all(len(each) == 1 for each in stretches(len(mail))), "refitted after each message"
     with Corpus(mail, in_order=True) as corpus:
         replayed = replay(corpus, classifier).scores
-    with SpamFilter(home) as spam_filter, pytest.MonkeyPatch.context() as patch:
-        # A replay takes no message for a correction.
-        patch.setattr("spamfilter.engine.training.changes.MAX_CORRECTIONS", 0)
+    with SpamFilter(home) as spam_filter:
         spam_filter.retrain(classifier)
         delivered = []
         for label, _, raw in mail:
             delivered.append(spam_filter.classify(raw).score)
-            spam_filter.learn(**{LABELS[label]: [raw]})
+            spam_filter.learn(**{label: [raw]}, firm=False)
     assert replayed == pytest.approx(delivered, abs=1e-6)
     assert replayed[2:].all()
 
 
 def test_verdicts_heed_how_little_had_been_learned(home):
     spam, ham = make_many("spam", 70), make_many("ham", 12)
-    mail = [Labelled(1, "", raw) for raw in spam] + [Labelled(0, "", raw) for raw in ham]
+    mail = [Labelled("spam", "", raw) for raw in spam] + [Labelled("ham", "", raw) for raw in ham]
     config = Config(spam_cutoff=0.5)
     with Corpus(mail, in_order=True) as corpus:
         replayed = Trial(corpus, config)
@@ -62,13 +60,13 @@ def test_verdicts_heed_how_little_had_been_learned(home):
 
 def test_a_copy_is_learned_once_and_under_its_last_label():
     mail = alternating(10)
-    with Corpus([*mail, mail[0], mail[2]._replace(label=1)], in_order=True) as corpus:
+    with Corpus([*mail, mail[0], mail[2]._replace(label="spam")], in_order=True) as corpus:
         assert replay(corpus).model.counts.messages.tolist() == [4, 6]
 
 
 def test_no_score_depends_on_its_own_label_or_on_a_later_one():
     mail = alternating(70)
-    flipped = mail[:50] + [each._replace(label=1 - each.label) for each in mail[50:]]
+    flipped = mail[:50] + [each._replace(label=LABELS[each.label == "ham"]) for each in mail[50:]]
     with Corpus(mail, in_order=True) as first, Corpus(flipped, in_order=True) as second:
         before, after = everything(first), everything(second)
     assert len(before) == 9
@@ -119,7 +117,7 @@ def test_without_useful_dates_the_order_owes_nothing_to_labels(date):
     )
     orders = []
     for classes in ((ham, spam), (spam, ham)):
-        mail = [Labelled(label, "", raw) for label in (0, 1) for raw in classes[label]]
+        mail = [Labelled(LABELS[label], "", raw) for label in (0, 1) for raw in classes[label]]
         with Corpus(mail, in_order=False) as corpus:
             orders.append([corpus.raw(place) for place in range(100)])
             assert 15 < corpus.labels[:50].sum() < 35
@@ -137,7 +135,7 @@ def test_too_little_mail_is_refused_with_the_reason():
 @pytest.mark.parametrize("folds", [0, 3])
 def test_random_labels_score_about_50_percent(folds):
     chance = random.Random(1)
-    mail = [each._replace(label=chance.randrange(2)) for each in alternating(1000)]
+    mail = [each._replace(label=chance.choice(LABELS)) for each in alternating(1000)]
     with Corpus(mail, in_order=True) as corpus:
         trial = Trial(corpus, Config(), deal_folds(corpus, folds) if folds else None)
         comparison = trial.compare()

@@ -18,7 +18,7 @@ from tests.support.models import UNSEEN, learn, scores, whole_model
 from tests.support.programs import spamfilter
 
 FORMATS = Path(__file__).with_name("formats")
-VERSIONS = range(1, FORMAT_VERSION + 1)
+VERSIONS = sorted(int(folder.name) for folder in FORMATS.iterdir())
 EACH = 12
 
 

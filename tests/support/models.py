@@ -7,8 +7,9 @@ from contextlib import closing
 
 from spamfilter import SpamFilter
 from spamfilter.config import load_config
+from spamfilter.results import LABELS
 from spamfilter.store import open_store
-from spamfilter.store.base import SHARDS, Change, Snapshot
+from spamfilter.store.base import SHARDS, Commit, Snapshot
 from tests.support.mail import make_many
 
 HAM, SPAM = make_many("ham", 30), make_many("spam", 30)
@@ -43,7 +44,7 @@ def with_rare_words(raw, count=30):
 
 def commit(store, header, added=(), removed=()):
     """Make the commit after `header` by hand, with no change to the counts."""
-    store.commit(Change(removed, added, lambda: Snapshot(header.following(header), {})))
+    store.commit(Commit(removed, added, Snapshot(header.following(header), {})))
 
 
 def whole_model(home, user=None):
@@ -61,13 +62,13 @@ def whole_model(home, user=None):
     for entry in ledger:
         for low, high, repeats in struct.iter_unpack("<IBB", entry.vector):
             times = repeats if header.classifier == "multinomial" else 1
-            summed[high << 32 | low, entry.label] += entry.weight * times
+            summed[high << 32 | low, LABELS.index(entry.label)] += entry.weight * times
     assert counts == summed
     assert header.tokens == len({token for token, _ in counts})
-    assert list(header.messages) == [sum(each.label == n for each in ledger) for n in (0, 1)]
+    assert list(header.messages) == [sum(each.label == n for each in ledger) for n in LABELS]
     totals = Counter()
     for (token, label), count in counts.items():
-        totals[label, token >> 36] += count
+        totals[label, token >> 36 if token >> 36 < 13 else (token >> 32) - 195] += count
     for label, row in enumerate(header.field_totals):
         assert row == [totals[label, field] for field in range(len(row))]
     return header._replace(model_id="", revision=0, lineage=()), ledger

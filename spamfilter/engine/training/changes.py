@@ -1,84 +1,100 @@
-"""Learn, forget and rebuild: each is one revision of the store, or nothing."""
+"""Teach, restore and rebuild: each is one revision of the store, or nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Literal, get_args
 
 from spamfilter.config import Config
-from spamfilter.engine.model import check_classifier
-from spamfilter.engine.training.lessons import Lesson, Spool, by_arrival, interleave, prepare
+from spamfilter.engine.classifiers import find_classifier
+from spamfilter.engine.training.pending import Pending, by_arrival, from_ledger, interleave, prepare
 from spamfilter.engine.training.revision import Revision
 from spamfilter.errors import ConfigError
 from spamfilter.features.folding import stemmer
-from spamfilter.message.identity import identity
-from spamfilter.results import Forgetting, Training
+from spamfilter.results import Change, Learned, Lesson, Taught, Training
 from spamfilter.store.base import Header, Store
+from spamfilter.store.entries import Entry
+from spamfilter.system.spool import Spool
 
-# A few messages taught by hand are corrections. A folder holds some misfiled mail, which must not
-# be forced on the model.
-MAX_CORRECTIONS = 20
+Novelty = Literal["new", "moved", "confirmed", "stale", "known"]
 
 
-def learn(
+def teach(
     store: Store,
-    ham: Iterable[bytes],
-    spam: Iterable[bytes],
+    lessons: Iterable[Lesson],
     stemming: str | None,
+    teacher: str,
     config: Config,
     workers: int,
-) -> Training:
+) -> Taught:
     stemming = _settle_stemming(store.read().header, stemming)
     with Spool() as spool:
         # The mail is read first, so that a slow mailbox holds up no other writer.
-        given = prepare(ham, spam, stemming, spool, workers)
-        readable = [lesson for lesson in given if lesson.length]
-        lessons, conflicting = _one_of_each(readable, spool)
+        given = prepare(lessons, teacher, stemming, spool, workers)
+        readable = [each for each in given if each.vector[0]]
+        messages, conflicting = _one_of_each(readable, spool)
         with store.writing():
             revision = Revision(store, spool, config)
             if _settle_stemming(revision.header, stemming) != stemming:
                 raise ConfigError("The model's stemming changed meanwhile. Train again.")
-            new, moved = _new_and_moved(lessons, store)
-            revision.unlearn([lesson.identity for lesson in moved])
-            fresh = interleave(by_arrival(new + moved))
+            kinds = _by_novelty(messages, store)
+            again = kinds["moved"] + kinds["confirmed"]
+            revision.unlearn([each.identity for each in again])
+            revision.refresh(kinds["stale"])
+            fresh = interleave(by_arrival(kinds["new"] + again))
             # Known mail is counted too, or the oldest of too large a folder would return each time.
-            if len(lessons) > config.max_messages:
-                too_old = set(interleave(lessons)[: -config.max_messages])
-                fresh = [lesson for lesson in fresh if lesson not in too_old]
+            if len(messages) > config.max_messages:
+                too_old = set(interleave(messages)[: -config.max_messages])
+                fresh = [each for each in fresh if each not in too_old]
             excess = max(revision.messages + len(fresh) - config.max_messages, 0)
             revision.expire(excess)
-            if fresh or moved or excess:
-                revision.learn(fresh)
-                could_err = all(revision.header.messages)
-                corrections = fresh if could_err and len(fresh) <= MAX_CORRECTIONS else moved
-                revision.corrections.update(lesson.identity for lesson in corrections)
-                revision.commit(stemming)
-    unknown = len(new) + len(moved)
-    return Training(
-        new=len(new),
-        relabelled=len(moved),
-        known=sum(lesson.identity not in conflicting for lesson in readable) - unknown,
+            revision.learn(fresh)
+            # With so much read afresh, the old weights and measures no longer describe the model.
+            if 4 * len(kinds["stale"]) > revision.messages:
+                revision.rebuild()
+            is_changed = fresh or again or excess or kinds["stale"]
+            changes = revision.commit(stemming) if is_changed else []
+    new, moved = len(kinds["new"]), len(kinds["moved"])
+    training = Training(
+        new=new,
+        relabelled=moved,
+        known=sum(each.identity not in conflicting for each in readable) - new - moved,
         conflicting=len(conflicting),
         unreadable=len(given) - len(readable),
-        expired=excess + unknown - len(fresh),
+        expired=excess + new + len(again) - len(fresh),
+        doubted=sum(map(_is_newly_doubted, changes)),
+        refreshed=len(kinds["stale"]),
     )
+    return Taught(training, changes)
 
 
-def forget(store: Store, messages: Iterable[bytes], config: Config) -> Forgetting:
-    identities = list(dict.fromkeys(map(identity, messages)))
-    forgotten = 0
-    if any(label is not None for label in store.labels(identities)):
-        with Spool() as spool, store.writing():
-            revision = Revision(store, spool, config)
-            if forgotten := revision.unlearn(identities):
-                revision.commit(revision.header.stemming)
-    return Forgetting(forgotten, len(identities) - forgotten)
+def restore(store: Store, wanted: Mapping[bytes, Learned | None], config: Config) -> list[Change]:
+    if not any(store.summaries(list(wanted))):
+        return []
+    with Spool() as spool, store.writing():
+        revision = Revision(store, spool, config)
+        if not revision.unlearn(list(wanted)):
+            return []
+        for entry in store.entries([identity for identity, each in wanted.items() if each]):
+            if each := wanted[entry.identity]:
+                said = entry._replace(
+                    label=each.label, standing=each.standing, teacher=each.teacher
+                )
+                revision.learn([from_ledger(said, spool)])
+        return revision.commit(revision.header.stemming)
 
 
-def retrain(store: Store, classifier: str | None, config: Config) -> None:
-    if classifier:
-        check_classifier(classifier)
+def retrain(store: Store, name: str | None, config: Config) -> None:
+    classifier = find_classifier(name) if name else None
+    # Naming a classifier is also how a new model is given one.
+    if not classifier and not store.read().header.revision:
+        raise no_model(store.name)
     with Spool() as spool, store.writing():
         revision = Revision(store, spool, config)
         revision.rebuild(classifier)
         revision.commit(revision.header.stemming)
+
+
+def no_model(place: str) -> ConfigError:
+    return ConfigError(f"Nothing has been learned in {place}, so there is nothing to rebuild.")
 
 
 def _settle_stemming(header: Header, wanted: str | None) -> str | None:
@@ -94,27 +110,49 @@ def _settle_stemming(header: Header, wanted: str | None) -> str | None:
     return wanted
 
 
-def _new_and_moved(lessons: list[Lesson], store: Store) -> tuple[list[Lesson], list[Lesson]]:
-    """Return those that the ledger lacks, and those that it holds under the other label."""
-    held = list(zip(lessons, store.labels([each.identity for each in lessons]), strict=True))
-    return (
-        [lesson for lesson, label in held if label is None],
-        [lesson for lesson, label in held if label == 1 - lesson.label],
-    )
+def _by_novelty(messages: list[Pending], store: Store) -> dict[Novelty, list[Pending]]:
+    """Sort messages by what the ledger holds of them."""
+    kinds: dict[Novelty, list[Pending]] = {kind: [] for kind in get_args(Novelty)}
+    held = store.summaries([each.identity for each in messages])
+    for message, entry in zip(messages, held, strict=True):
+        kind = _novelty(message, entry)
+        if kind == "moved" and not message.teacher:
+            message = message._replace(standing="firm")
+        kinds[kind].append(message)
+    return kinds
 
 
-def _one_of_each(lessons: list[Lesson], spool: Spool) -> tuple[list[Lesson], set[bytes]]:
+def _novelty(message: Pending, entry: Entry | None) -> Novelty:
+    if entry is None:
+        return "new"
+    if entry.label != message.label:
+        # A site's user cannot overrule its owner.
+        return "known" if message.teacher and entry.standing == "firm" else "moved"
+    if message.standing == "firm" and entry.standing != "firm":
+        return "confirmed"
+    return "stale" if entry.tokenizer < message.tokenizer else "known"
+
+
+def _is_newly_doubted(change: Change) -> bool:
+    was, now = (each and each.standing for each in (change.before, change.after))
+    return now == "doubted" != was
+
+
+def _one_of_each(messages: list[Pending], spool: Spool) -> tuple[list[Pending], set[bytes]]:
     """Return one copy of each message, and the identities of any that have both labels."""
-    copies: dict[bytes, list[Lesson]] = {}
-    for lesson in lessons:
-        copies.setdefault(lesson.identity, []).append(lesson)
+    copies: dict[bytes, list[Pending]] = {}
+    for message in messages:
+        copies.setdefault(message.identity, []).append(message)
     chosen, conflicting = [], set()
     for name, group in copies.items():
         if len(group) == 1:
             chosen += group
-        elif len({lesson.label for lesson in group}) > 1:
+        elif len({each.label for each in group}) > 1:
             conflicting.add(name)
         else:
             # Copies can differ in their trace headers. The order of arguments must not pick one.
-            chosen.append(min(group, key=lambda lesson: (lesson.arrival, spool.vector(lesson))))
+            firm = [each for each in group if each.standing == "firm"]
+            chosen.append(
+                min(firm or group, key=lambda each: (each.arrival, spool.fetch(each.vector)))
+            )
     return by_arrival(chosen), conflicting

@@ -1,0 +1,91 @@
+"""Mail that is ready to be learned, and the order to learn it in."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from spamfilter.engine.reading import read_packed
+from spamfilter.features.fields import TOKENIZER_VERSION
+from spamfilter.message.arrival import arrival_time
+from spamfilter.message.identity import identity
+from spamfilter.results import LABELS, Label, Lesson, Standing
+from spamfilter.store.entries import Entry
+from spamfilter.system.parallel import batches, ordered_map
+from spamfilter.system.spool import Slot, Spool
+
+
+class Pending(NamedTuple):
+    """A message that has been read and is yet to be weighed."""
+
+    identity: bytes
+    label: Label
+    standing: Standing
+    teacher: str
+    tokenizer: int
+    arrival: int
+    vector: Slot
+    """Where its packed vector waits in a spool. That is empty if the message was unreadable."""
+
+
+def prepare(
+    lessons: Iterable[Lesson], teacher: str, stemming: str | None, spool: Spool, workers: int
+) -> list[Pending]:
+    """Read lessons, in the order given."""
+    said: list[tuple[Label, Standing]] = []
+
+    def messages() -> Iterator[bytes]:
+        for raw, label, firm in lessons:
+            said.append((label, "firm" if firm and not teacher else "assumed"))
+            yield raw
+
+    answers = ordered_map(partial(_read_batch, stemming), batches(messages()), workers)
+    read = [
+        message
+        for identities, arrivals, vectors in answers
+        for message in zip(identities, arrivals, spool.keep(vectors), strict=True)
+    ]
+    return [
+        Pending(name, label, standing, teacher, TOKENIZER_VERSION, arrival, vector)
+        for (label, standing), (name, arrival, vector) in zip(said, read, strict=True)
+    ]
+
+
+def _read_batch(
+    stemming: str | None, messages: list[bytes]
+) -> tuple[list[bytes], list[int], list[bytes]]:
+    vectors = read_packed(messages, stemming)
+    return list(map(identity, messages)), list(map(arrival_time, messages)), vectors
+
+
+def from_ledger(entry: Entry, spool: Spool) -> Pending:
+    """Make an entry ready to be weighed again. Any doubt of it is then settled anew."""
+    standing: Standing = "firm" if entry.standing == "firm" else "assumed"
+    (vector,) = spool.keep([entry.vector])
+    return Pending(entry.identity, entry.label, standing, entry.teacher, entry.tokenizer, 0, vector)
+
+
+def by_arrival(messages: Iterable[Pending]) -> list[Pending]:
+    return sorted(messages, key=attrgetter("arrival", "identity"))
+
+
+def interleave(ordered: list[Pending]) -> list[Pending]:
+    """Deal the two classes together evenly, each keeping its order.
+
+    A message's weight depends on what was learned before it. Years of ham beside a month of spam
+    must not be learned as all ham and then all spam.
+    """
+    placed = []
+    for label in LABELS:
+        group = [message for message in ordered if message.label == label]
+        placed += [((rank + 0.5) / len(group), label, each) for rank, each in enumerate(group)]
+    return [message for _, _, message in sorted(placed)]
+
+
+def growing_chunks(messages: list[Pending], learned: int) -> Iterator[list[Pending]]:
+    """Cut messages into chunks that are weighed together: small while each still teaches much."""
+    start = 0
+    while start < len(messages):
+        size = min(max((learned + start) // 32, 1), 128)
+        yield messages[start : start + size]
+        start += size
