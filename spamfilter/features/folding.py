@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 from spamfilter.errors import ConfigError
+from spamfilter.features.lookalikes import SCRIPTS, unmasked
 
 # Normalising is slow, and quadratic in a run of accents, so it sees only short runs of non-ASCII.
 # Decomposed form lets a run be folded without the ASCII letter before it.
@@ -16,6 +17,7 @@ _UNSPACED = (
     "\U00020000-\U0003ffff]+)"
 )
 _HANGUL = re.compile("[\u1100-\u11ff]+")
+_LATIN_VARIANT = re.compile("LATIN (?:LETTER SMALL CAPITAL|SMALL LETTER SCRIPT) ([A-Z])")
 _INVISIBLE_MARKS = frozenset([0x34F, 0x115F, 0x1160, *range(0xFE00, 0xFE10)])
 
 
@@ -24,6 +26,8 @@ def fold(text: str) -> str:
     if text.isascii():
         return text
     pieces = _FOREIGN_RUN.split(text)
+    if SCRIPTS.search("".join(pieces[1::2])) and (latin := unmasked(text)) is not text:
+        pieces = _FOREIGN_RUN.split(latin)
     pieces[1::2] = map(_fold_run, pieces[1::2])
     # Turkish capitals do not fold to their own small letters, so all four forms of "i" are one.
     return "".join(pieces).replace("I\u0307", "i").replace("i\u0307", "i").replace("\u0131", "i")
@@ -53,6 +57,8 @@ def _fold_character(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf" or ord(character) in _INVISIBLE_MARKS:
         return ""
+    if latin := _LATIN_VARIANT.fullmatch(unicodedata.name(character, "")):
+        return latin[1].lower()
     if category[0] in "LMN" or character.isascii():
         return character
     if character == "\u2019":

@@ -4,71 +4,125 @@ import re
 from functools import lru_cache
 
 from spamfilter.message.decoding import decode_header
+from spamfilter.message.excerpt import excerpt, squeezed, unpadded
+from spamfilter.message.formats import calendar_texts, without_uuencoded
+from spamfilter.message.links import find_links
 from spamfilter.message.markup import read_html
 from spamfilter.message.mime import Content, Part
+from spamfilter.message.shown import CALENDAR_TYPES, HTML_TYPES, shown_parts
 
-MAX_TEXT_PARTS = 8
-MAX_BODY_CHARACTERS = 5000
-_MAX_HTML_WORDS = 1000
-# Newsletters put hundreds of these after their preview line, where they would use up the limits.
-_PADDING = "\xad\u034f\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
-# A multipart or an attached message has a body of its own only when it is broken.
-_TEXT = ("text/", "multipart/", "message/")
+MAX_BODY_BYTES = 5000
+# Attachments and alt texts may not outweigh a body that has a say of its own.
+_MIN_BODY_CHARACTERS = 80
+_MAX_ASIDE_BYTES = 200
+_MAX_ATTACHMENTS = 8
 
-# A host and the start of a path. The rest is mostly a serial number.
-_LINK = re.compile(r"://([^\s\"'<>?#]{1,60})", re.ASCII)
+# A twin is compared by a few words from its start.
+_TWIN_BYTES = 2000
+_MIN_TWIN_WORDS, _MAX_TWIN_WORDS = 5, 16
+_MAX_COMPARED_CHARACTERS = 20_000
+
+
+class Reading:
+    """What has been found in the parts that were read so far."""
+
+    def __init__(self) -> None:
+        self.links: list[str] = []
+        self.alt_texts: list[str] = []
+        self.hidden_characters = 0
+        self.tags: list[str] = []
+        self.filenames: list[str] = []
+
+    def text_of(self, parts: list[Part]) -> str:
+        """Return what a reader sees of these parts, and note all else that they hold."""
+        return "\n".join(filter(None, map(self._part, parts)))
+
+    def _part(self, part: Part) -> str:
+        text, media_type = part.text(), part.content.media_type
+        if media_type in HTML_TYPES:
+            return self._html(text)
+        if media_type in CALENDAR_TYPES and "BEGIN:V" in text.upper():
+            texts = calendar_texts(text)
+            return "\n".join([(self._html if html else self._plain)(each) for each, html in texts])
+        return self._plain(text)
+
+    def _plain(self, text: str) -> str:
+        text, filenames = without_uuencoded(text)
+        text = unpadded(text)
+        self.filenames += filenames
+        self.links += find_links(text, False)
+        return text
+
+    def _html(self, markup: str) -> str:
+        page = read_html(markup)
+        text = squeezed(unpadded(page.text))
+        self.links += find_links(" ".join([*page.addresses, text]), True)
+        self.alt_texts += page.alt_texts
+        self.hidden_characters += len(squeezed(unpadded(page.hidden)))
+        self.tags += page.tags
+        return text
 
 
 def first_charset(parts: list[Part]) -> str:
-    for content, _ in parts:
-        if content.charset:
-            return content.charset
+    for part in parts:
+        if part.content.charset:
+            return part.content.charset
     return ""
 
 
 def read_body(parts: list[Part], charset: str) -> tuple[str, str, str]:
     """Return the body's text, its links, and words for its structure."""
-    structure: list[str] = []
-    html: list[Part] = []
-    plain: list[Part] = []
-    for part in parts:
-        structure.append(_describe(part.content, charset))
-        if part.body and part.content.media_type.startswith(_TEXT):
-            (html if part.content.media_type == "text/html" else plain).append(part)
-    body = ""
-    links: list[str] = []
-    # A reader is shown the HTML, so a plain twin must not crowd it out.
-    for part in (html + plain)[:MAX_TEXT_PARTS]:
-        if len(body) >= MAX_BODY_CHARACTERS:
-            break
-        text = part.text()
-        links += _LINK.findall(text)
-        if part.content.media_type == "text/html":
-            text, tags = read_html(text)
-            text = " ".join(_unpadded(text).split(None, _MAX_HTML_WORDS)[:_MAX_HTML_WORDS])
-            structure += tags
-        body += f"\n{text.strip()}" if body else text.strip()
-    structure.insert(0, f"size_{len(body).bit_length()} links_{len(links).bit_length()}")
-    return (
-        body[:MAX_BODY_CHARACTERS],
-        " ".join(dict.fromkeys(links)),
-        " ".join(structure),
-    )
+    shown = shown_parts(parts)
+    reading = Reading()
+    text = reading.text_of(shown.body)
+    structure = []
+    if shown.twins and not text and "img" not in reading.tags:
+        # A blank page is a mailer's fault, and some readers then show the twin.
+        text = reading.text_of(shown.twins)
+    elif shown.twins and _says_something_else(shown.twins[0], text, reading.alt_texts):
+        structure.append("twin_differs")
+    size = len(text)
+    text = excerpt(text, MAX_BODY_BYTES)
+    if reading.alt_texts:
+        text = _with_aside(text, unpadded(" ".join(dict.fromkeys(reading.alt_texts))))
+    if shown.attachments and size < MAX_BODY_BYTES:
+        text = _with_aside(text, reading.text_of(shown.attachments[:_MAX_ATTACHMENTS]))
+
+    structure.append(f"size_{max(size, len(text)).bit_length()}")
+    structure.append(f"links_{len(reading.links).bit_length()}")
+    if reading.hidden_characters:
+        structure.append(f"hidden_{reading.hidden_characters.bit_length()}")
+    structure += dict.fromkeys([_describe(part.content, charset) for part in parts])
+    structure += dict.fromkeys(map(_file_type, reading.filenames))
+    return text, " ".join(dict.fromkeys(reading.links)), " ".join(structure + reading.tags)
 
 
-def _unpadded(text: str) -> str:
-    for character in _PADDING:
-        if character in text:
-            text = text.replace(character, "")
-    return text
+def _with_aside(text: str, aside: str) -> str:
+    room = MAX_BODY_BYTES if len(text) < _MIN_BODY_CHARACTERS else _MAX_ASIDE_BYTES
+    return f"{text}\n{excerpt(aside, room)}".strip()
+
+
+def _says_something_else(twin: Part, text: str, alt_texts: list[str]) -> bool:
+    """Whether most of a twin's words are missing from the text that is shown."""
+    opening = twin._replace(body=twin.body[:_TWIN_BYTES]).text()
+    words = [word for word in opening.split()[:-1] if len(word) > 3 and word.isalpha()]
+    if len(words) < _MIN_TWIN_WORDS:
+        return False
+    words = words[:: len(words) // _MAX_TWIN_WORDS + 1]
+    seen = " ".join([text, *alt_texts])[:_MAX_COMPARED_CHARACTERS].lower()
+    return 2 * sum(word.lower() in seen for word in words) < len(words)
 
 
 def _describe(content: Content, charset: str) -> str:
     words = _as_words(content.media_type, content.charset, content.encoding)
     if content.filename:
-        extension = decode_header(content.filename, charset).rpartition(".")[2]
-        return f"{words} file_{extension[:8]}"
+        return f"{words} {_file_type(decode_header(content.filename, charset))}"
     return words
+
+
+def _file_type(filename: str) -> str:
+    # Windows drops dots and spaces from the end of a name.
+    return f"file_{filename.rstrip('. ').rpartition('.')[2][:8]}"
 
 
 @lru_cache(maxsize=512)

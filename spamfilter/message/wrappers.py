@@ -7,9 +7,9 @@ from spamfilter.message.mime import (
     MAX_DEPTH,
     MAX_PARTS,
     Content,
-    _children,
     _read_content,
-    _undo_transfer,
+    children,
+    undo_transfer,
 )
 from spamfilter.system.scanning import find
 
@@ -33,12 +33,12 @@ def original(raw: bytes) -> bytes:
 
 def _reported(raw: bytes) -> bytes:
     content, _, body = _open(plain_lines(raw))
-    parts = _children(content, body) if content.media_type == "multipart/mixed" else []
+    parts = children(content, body) if content.media_type == "multipart/mixed" else []
     # The report comes first and the original second. Any deeper, someone has forwarded it.
     if len(parts) < 2:
         return b""
     content, declared_type, body = _open(parts[1])
-    return _undo_transfer(body, content.encoding) if _MARKED.search(declared_type) else b""
+    return undo_transfer(body, content.encoding) if _MARKED.search(declared_type) else b""
 
 
 def forwarded(raw: bytes) -> list[bytes]:
@@ -53,11 +53,11 @@ def forwarded(raw: bytes) -> list[bytes]:
         if content.media_type.endswith(_RECEIPT_TYPES):
             return []
         if content.media_type in _MESSAGE_TYPES or content.filename.lower().endswith(b".eml"):
-            attached.append(_undo_transfer(body, content.encoding))
+            attached.append(undo_transfer(body, content.encoding))
         elif content.media_type.startswith("multipart/") and depth < MAX_DEPTH:
             is_digest = content.media_type == "multipart/digest"
             child_type = "message/rfc822" if is_digest else "text/plain"
-            waiting += [(child, depth + 1, child_type) for child in _children(content, body)[::-1]]
+            waiting += [(child, depth + 1, child_type) for child in children(content, body)[::-1]]
     return [message for message in attached if message.strip()]
 
 

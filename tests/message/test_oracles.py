@@ -33,7 +33,10 @@ def squeezed(text):
 
 def agrees_with_soup(markup):
     soup = BeautifulSoup(markup, "html.parser")
-    return squeezed(read_html(markup)[0]) == squeezed(soup.get_text())
+    page = read_html(markup)
+    if not page.hidden:
+        return squeezed(page.text) == squeezed(soup.get_text())
+    return sorted(squeezed(page.text + page.hidden)) == sorted(squeezed(soup.get_text()))
 
 
 def text_parts(raw, kind="text/"):

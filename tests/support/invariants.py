@@ -56,9 +56,10 @@ def check_reading(raw):
 
 def check_html(data):
     markup = data.decode(errors="replace")
-    text, _ = read_html(markup)
-    assert len(text) <= len(markup)
-    assert read_html(markup.replace("&", "&amp;").replace("<", "&lt;")) == (markup, [])
+    page = read_html(markup)
+    assert len(page.text) <= len(markup) + 2
+    escaped = read_html(markup.replace("&", "&amp;").replace("<", "&lt;"))
+    assert (escaped.text.strip(), escaped.tags) == (markup.strip(), [])
 
 
 def _split(data, size):

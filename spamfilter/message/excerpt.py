@@ -1,0 +1,61 @@
+"""Fit a text of any length into the room that a field has."""
+
+from itertools import filterfalse
+
+# Shares of the room. What they leave goes to the words in between.
+_OPENING, _ENDING = 0.6, 0.15
+_MAX_MIDDLE_CHARACTERS = 256 * 1024
+_CHUNK_CHARACTERS = 256 * 1024
+# These take no room on the page. Newsletters put hundreds of them after their preview line.
+_PADDING = (
+    "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180e\u200b\u200c\u200d\u200e\u200f\u202a\u202b"
+    "\u202c\u202d\u202e\u2060\u2061\u2062\u2063\u2064\u2066\u2067\u2068\u2069\ufe0f\ufeff"
+)
+_BLANKS = "\u2800\u3164\uffa0"
+_FILLERS = dict.fromkeys(_PADDING, "") | dict.fromkeys(_BLANKS, " ")
+
+
+def unpadded(text: str) -> str:
+    if not text.isascii():
+        for filler in filter(text.__contains__, _FILLERS):
+            text = text.replace(filler, _FILLERS[filler])
+    return text.strip()
+
+
+def squeezed(text: str) -> str:
+    """Leave one space between words. By chunks, as a list of words is many times its text."""
+    starts = range(0, len(text), _CHUNK_CHARACTERS)
+    chunks = (" ".join(text[start : start + _CHUNK_CHARACTERS].split()) for start in starts)
+    return " ".join(filter(None, chunks))
+
+
+def excerpt(text: str, max_bytes: int) -> str:
+    """Return all of a text, or else its opening, its ending, and other words from in between.
+
+    They come in that order, so that a further cut takes only from the last.
+    """
+    room = int(max_bytes / _bytes_for_character(text[:max_bytes]))
+    if len(text) <= room or len(text := squeezed(text)) <= room:
+        return text
+    start = _word_edge(text, int(room * _OPENING))
+    end = _word_edge(text, len(text) - int(room * _ENDING))
+    edges, middle = f"{text[:start]} {text[end:].lstrip()}", text[start:end]
+    if len(middle) > _MAX_MIDDLE_CHARACTERS:
+        middle = f"{middle[: _MAX_MIDDLE_CHARACTERS // 2]} {middle[-_MAX_MIDDLE_CHARACTERS // 2 :]}"
+    words = list(filterfalse(set(edges.split()).__contains__, dict.fromkeys(middle.split())))
+    step = len(" ".join(words)) // max(room - len(edges), 1) + 1
+    return " ".join([edges, *words[::step]])[:room]
+
+
+def _word_edge(text: str, place: int) -> int:
+    """Return the place of a space just before `place`, if there is one."""
+    space = text.rfind(" ", max(place - 30, 0), place)
+    return place if space < 0 else space
+
+
+def _bytes_for_character(text: str) -> float:
+    if text.isascii():
+        return 1
+    width = len(text.encode()) / len(text)
+    # Scripts of three bytes are mostly cut into pairs, which takes seven for each character.
+    return max(width, 5 * width - 8)

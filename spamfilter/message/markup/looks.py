@@ -1,0 +1,97 @@
+"""How text looks inside an element, given its style and the look outside it."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from spamfilter.message.markup.styles import (
+    CLEAR,
+    INHERITED,
+    NORMAL_PIXELS,
+    REMOVALS,
+    SHIFTS,
+    SLIVERS,
+    UNKNOWN,
+    Colour,
+    Style,
+)
+
+_MIN_LEGIBLE_PIXELS = 4
+# Of 255, in whichever of red, green and blue differs most. The palest small print is beyond it.
+_MIN_LEGIBLE_CONTRAST = 24
+
+
+class Change(NamedTuple):
+    """What an element's style does to the look. The defaults leave it as it is."""
+
+    removes: bool = False
+    fades: bool = False
+    invisible: bool | None = None
+    font_size: tuple[float, float] = (0, 1)
+    colour: Colour = INHERITED
+    background: Colour = CLEAR
+
+
+class Look(NamedTuple):
+    is_legible: bool = True
+    is_removed: bool = False
+    """It takes no room on the page, and nothing inside it can undo that."""
+    is_faded: bool = False
+    """It is transparent, and nothing inside it can undo that."""
+    is_invisible: bool = False
+    pixels: float = NORMAL_PIXELS
+    colour: Colour = (0, 0, 0)
+    background: Colour = (255, 255, 255)
+
+    def shows_images(self) -> bool:
+        return not (self.is_removed or self.is_faded or self.is_invisible)
+
+    def leaves_gap(self, text: str) -> bool:
+        """Whether this text, though it cannot be read, parts the words around it."""
+        return not self.is_removed and (self.pixels >= _MIN_LEGIBLE_PIXELS or text.isspace())
+
+
+_NO_CHANGE = Change()
+
+
+def is_sliver(style: Style) -> bool:
+    return any(map(style.get, SLIVERS))
+
+
+def change_of(style: Style) -> Change | None:
+    if not style:
+        return None
+    get = style.get
+    change = Change(
+        any(map(get, REMOVALS))
+        or (get("cropped", False) and is_sliver(style))
+        or (get("positioned", False) and any(map(get, SHIFTS))),
+        get("faint", False),
+        get("invisible"),
+        get("font-size", (0, 1)),
+        UNKNOWN if get("painted") else get("color", INHERITED),
+        # A box that was moved may lie over anything.
+        UNKNOWN if get("background-image") or get("positioned") else get("background-color", CLEAR),
+    )
+    return None if change == _NO_CHANGE else change
+
+
+@lru_cache(maxsize=4096)
+def look_inside(outside: Look, change: Change) -> Look:
+    removed = outside.is_removed or change.removes
+    faded = outside.is_faded or change.fades
+    invisible = outside.is_invisible if change.invisible is None else change.invisible
+    pixels = change.font_size[0] + change.font_size[1] * outside.pixels
+    colour = outside.colour if change.colour == INHERITED else change.colour
+    background = (
+        outside.background if change.background in (CLEAR, INHERITED) else change.background
+    )
+    legible = pixels >= _MIN_LEGIBLE_PIXELS and _stands_out(colour, background)
+    legible &= not (removed or faded or invisible)
+    return Look(legible, removed, faded, invisible, pixels, colour, background)
+
+
+def _stands_out(colour: Colour, background: Colour) -> bool:
+    if colour == CLEAR:
+        return False
+    contrasts = [abs(ink - paper) for ink, paper in zip(colour, background, strict=False)]
+    return not contrasts or max(contrasts) >= _MIN_LEGIBLE_CONTRAST
