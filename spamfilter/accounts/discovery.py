@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from spamfilter.accounts.roles import Role, local_levels, role_of
+from spamfilter.accounts.thunderbird import THUNDERBIRD_HOMES, cached_accounts
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
-from spamfilter.mailboxes.forms import is_mbox, is_message_name
-from spamfilter.mailboxes.framing import LOOKAHEAD
-from spamfilter.mailboxes.imap import ImapMailbox
-from spamfilter.mailboxes.imap_address import IMAP_SCHEMES
+from spamfilter.mailboxes import IMAP_SCHEMES, forms
+from spamfilter.mailboxes.imap.folder import ImapMailbox
+from spamfilter.mailboxes.imap.providers import EMAIL_ADDRESS, account_of
 from spamfilter.mailboxes.maildir import is_maildir
 from spamfilter.results import Label
 
@@ -21,13 +21,6 @@ Kind = Literal["imap", "maildir", "mbox", "other"]
 """Of `other` folders we may only read: a mail program indexes them, or they hold loose files."""
 
 USUAL_PLACES = ("Maildir", ".maildir", "Mail", "mail", ".mail", "mbox")
-THUNDERBIRD_HOMES = (
-    ".thunderbird",
-    ".mozilla-thunderbird",
-    "snap/thunderbird/common/.thunderbird",
-    ".var/app/org.mozilla.Thunderbird/.thunderbird",
-    "Library/Thunderbird/Profiles",
-)
 MAX_DEPTH = 12
 
 _LABELS: dict[Role, Label] = {"inbox": "ham", "filed": "ham", "junk": "spam"}
@@ -37,6 +30,8 @@ class Found(NamedTuple):
     name: str
     role: Role
     kind: Kind
+    is_designated: bool = False
+    """The server itself says that this is the account's Junk folder."""
 
     @property
     def label(self) -> Label | None:
@@ -44,7 +39,11 @@ class Found(NamedTuple):
 
 
 def propose(places: Sequence[str], given: Mapping[str, Label], config: Config) -> list[Found]:
-    """List the folders in `places`, inboxes first. The user's own labels, by name, prevail."""
+    """List the user's own folders in `places`: paths, IMAP addresses or e-mail addresses.
+
+    Inboxes come first, and of the junk folders, the one to move spam to. The user's own labels,
+    by name, prevail.
+    """
     if places or given:
         found = [folder for place in places for folder in _find_in(place, config)]
     else:
@@ -55,7 +54,11 @@ def propose(places: Sequence[str], given: Mapping[str, Label], config: Config) -
         if folder.label != label:
             folder = folder._replace(role="junk" if label == "spam" else "filed")
         by_name[name] = folder
-    return sorted(by_name.values(), key=lambda folder: (folder.role != "inbox", folder.name))
+    return sorted(by_name.values(), key=_precedence)
+
+
+def _precedence(folder: Found) -> tuple[bool, bool, str]:
+    return folder.role != "inbox", not folder.is_designated, folder.name
 
 
 def _find_in_usual_places() -> Iterable[Found]:
@@ -64,35 +67,54 @@ def _find_in_usual_places() -> Iterable[Found]:
     for place in (*USUAL_PLACES, *THUNDERBIRD_HOMES, spool):
         found += _find_below(Path.home() / place)
     # One folder can have two paths: by a link, or where the file system ignores letter case.
-    unique: dict[tuple[int, int], Found] = {}
+    unique: dict[object, Found] = {}
     for folder in found:
-        status = os.stat(folder.name)
-        unique.setdefault((status.st_dev, status.st_ino), folder)
+        status = os.stat(folder.name) if folder.kind != "imap" else None
+        unique.setdefault((status.st_dev, status.st_ino) if status else folder.name, folder)
     return unique.values()
 
 
 def _find_in(place: str, config: Config) -> list[Found]:
     if place.startswith(IMAP_SCHEMES):
-        with ImapMailbox(place, config) as mailbox:
-            return [
-                Found(folder.url, role_of(folder.levels, folder.special_uses), "imap")
-                for folder in mailbox.account_folders()
-            ]
+        return _find_on_server(place, config)
     root = Path(os.path.abspath(os.path.expanduser(place)))
-    if not root.exists():
-        raise MailboxError(f"There is no {place}. An IMAP account is written imaps://user@host.")
-    return _find_below(root)
+    if root.exists():
+        return _find_below(root)
+    if EMAIL_ADDRESS.fullmatch(place):
+        return _find_on_server(account_of(place).url(), config)
+    raise MailboxError(f"There is no {place}. An IMAP account is written imaps://user@host.")
+
+
+def _find_on_server(address: str, config: Config) -> list[Found]:
+    with ImapMailbox(address, config) as mailbox:
+        folders = [folder for folder in mailbox.account_folders() if folder.is_own]
+    has_designated = any(r"\junk" in folder.special_uses for folder in folders)
+    found = []
+    for url, levels, uses, _ in folders:
+        role = role_of(levels, uses)
+        is_designated = role == "junk" and r"\junk" in uses
+        # Yahoo keeps spam in Bulk. Where spam has another folder, people keep newsletters there.
+        if has_designated and not is_designated and role == "junk" and "bulk" in levels[-1].lower():
+            role = "unclear"
+        found.append(Found(url, role, "imap", is_designated))
+    return found
 
 
 def _describe(name: str, config: Config) -> Found:
-    nearby = _find_in(name, config) if name.startswith(IMAP_SCHEMES) else _find_below(Path(name))
-    return next((folder for folder in nearby if folder.name == name), Found(name, "filed", "other"))
+    is_remote = name.startswith(IMAP_SCHEMES)
+    nearby = _find_on_server(name, config) if is_remote else _find_below(Path(name))
+    unlisted = Found(name, "filed", "imap" if is_remote else "other")
+    return next((folder for folder in nearby if folder.name == name), unlisted)
 
 
 def _find_below(root: Path) -> list[Found]:
-    return [
-        Found(str(path), _local_role(path, root), kind) for path, kind in _walk(root, MAX_DEPTH)
-    ]
+    found = []
+    for path, kind in _walk(root, MAX_DEPTH):
+        if isinstance(path, Path):
+            found.append(Found(str(path), _local_role(path, root), kind))
+        else:
+            found.append(Found(path, "account", kind))
+    return found
 
 
 def _local_role(path: Path, root: Path) -> Role:
@@ -104,19 +126,23 @@ def _local_role(path: Path, root: Path) -> Role:
     return "inbox" if role == "filed" and is_top else role
 
 
-def _walk(path: Path, depth: int) -> Iterator[tuple[Path, Kind]]:
+def _walk(path: Path, depth: int) -> Iterator[tuple[Path | str, Kind]]:
+    """Yield the path of each folder, and the address of each account that is only cached here."""
     if not os.access(path, os.R_OK):
         return
     has_index = os.path.exists(f"{path}.msf")
     if path.is_file():
         if _is_mbox(path, has_index):
-            yield path, "other" if has_index else "mbox"
+            yield path, "mbox" if not has_index and _is_writable_mbox(path) else "other"
         return
     if not path.is_dir() or depth == 0:
         return
     if (path / "prefs.js").exists():
         # A Thunderbird profile: the rest of it is caches and settings.
-        children = [path / "Mail", path / "ImapMail"]
+        accounts = cached_accounts(path)
+        yield from ((address, "imap") for address in accounts.values())
+        caches = (cache for cache in path.glob("ImapMail/*") if cache.name not in accounts)
+        children = [path / "Mail", *caches]
     elif is_maildir(path):
         yield path, "other" if has_index else "maildir"
         children = [
@@ -138,15 +164,27 @@ def _is_message(path: Path) -> bool:
     if not path.is_file():
         return False
     if not path.name.isdigit():
-        return is_message_name(path.name)
+        return forms.is_message_name(path.name)
     # MH numbers its messages, which may keep their From line; an mbox may be named for its year.
     return path.with_name(".mh_sequences").exists() or not _is_mbox(path, has_index=False)
 
 
+def _is_writable_mbox(path: Path) -> bool:
+    try:
+        return forms.is_plain_mbox(str(path))
+    except MailboxError:
+        return False
+
+
 def _is_mbox(path: Path, has_index: bool) -> bool:
-    with path.open("rb") as file:
-        start = file.read(LOOKAHEAD)
+    try:
+        with forms.reading(str(path)), forms.open_unnoticed(str(path)) as file:
+            start = forms.read_head(file).head
+    except MailboxError:
+        return False
     if not start:
         return has_index or role_of([path.name]) in ("inbox", "junk")
     # procmail's log also opens with a From line.
-    return is_mbox(start, path.name) and not re.search(r"(\blog|maillog|^from)$", path.name)
+    if re.search(r"(\blog|maillog|^from)(\.\d+)?(\.[gx]z|\.bz2|\.zst)?$", path.name):
+        return False
+    return forms.is_mbox(start, path.name) or forms.is_delimited(start)

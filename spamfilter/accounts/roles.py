@@ -2,17 +2,16 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Literal
 
 from imapclient import imap_utf7
 
 from spamfilter.mailboxes.base import Mailbox
-from spamfilter.mailboxes.imap import ImapMailbox
+from spamfilter.mailboxes.folder_names import Role, role_by_name
+from spamfilter.mailboxes.imap.folder import ImapMailbox
 
-Role = Literal["inbox", "filed", "junk", "trash", "outgoing", "view", "unclear"]
+__all__ = ["Role", "is_trash", "local_levels", "role_of"]
 
 # RFC 6154 and RFC 8457.
 _SPECIAL_USES: dict[str, Role] = {
@@ -24,21 +23,6 @@ _SPECIAL_USES: dict[str, Role] = {
     r"\flagged": "view",
     r"\important": "view",
 }
-_NAMES: dict[Role, str] = {
-    "inbox": "inbox",
-    "trash": "trash|bin|deleted( items| messages)?|expunged|papierkorb|gelöschte (elemente|objekte)"
-    "|corbeille|éléments supprimés|papelera|elementos eliminados|cestino|posta eliminata|lixeira"
-    "|prullenbak|verwijderde items|papperskorg(en)?|kosz|корзина|удал[её]нные|ゴミ箱|已删除(邮件)?",
-    "junk": "(junk|spam|bulk)([ _-]?(e-?)?mail)?|spamverdacht|(courrier )?indésirables?|pourriels?"
-    "|(correo )?no deseado|posta indesiderata|lixo eletrônico|ongewenste e-mail|skräppost|спам"
-    "|迷惑メール|垃圾邮件",
-    "outgoing": "sent([ _-]?(items|messages|mail))?(-.*)?|drafts?|outbox|unsent messages|templates"
-    "|postponed|gesendet(e (elemente|objekte))?|entwürfe|(éléments |messages )?envoyés|brouillons"
-    "|(elementos )?enviados|borradores|(posta )?inviata|bozze|отправленные|черновики",
-    "view": "all mail|starred|important",
-    # Such as Unsure, Not spam, probably-spam or a mailing list about spam.
-    "unclear": ".*(spam|junk|unsure|quarantine|virus|phish).*",
-}
 
 
 def role_of(levels: Sequence[str], special_uses: Collection[str] = ()) -> Role:
@@ -46,17 +30,16 @@ def role_of(levels: Sequence[str], special_uses: Collection[str] = ()) -> Role:
     for use, role in _SPECIAL_USES.items():
         if use in special_uses:
             return role
-    names = [unicodedata.normalize("NFC", level).lower() for level in levels] or [""]
-    *parents, own = [_role_by_name(name) for name in names]
+    *parents, own = [role_by_name(level) for level in levels or [""]]
     if "trash" in parents:
         return "trash"
-    if own == "filed" and "junk" in parents:
+    if own in ("filed", "inbox") and "junk" in parents:
         return "unclear"  # As often "Spam/mistakes" as "Spam/2024".
+    if own in ("filed", "inbox") and "not mail" in parents[:1]:
+        return "not mail"
+    if own == "not mail" and set(parents) - {"inbox", "not mail"}:
+        own = "filed"  # Only at the top is it the server's: "Work/Notes" is the user's.
     return "outgoing" if "outgoing" in parents else own
-
-
-def _role_by_name(name: str) -> Role:
-    return next((role for role, names in _NAMES.items() if re.fullmatch(names, name)), "filed")
 
 
 def local_levels(relative_path: str) -> list[str]:

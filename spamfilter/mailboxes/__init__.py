@@ -1,20 +1,36 @@
 """Open a PATH as a mailbox, whatever its form."""
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
-from spamfilter.mailboxes.files import FileFolder, MailFile, Stream
+from spamfilter.mailboxes.errors import LoginRefusedError, ServerUnavailableError, TokenRefusedError
+from spamfilter.mailboxes.files import FileFolder, Files, MailFile, Stream
 from spamfilter.mailboxes.forms import is_plain_mbox
-from spamfilter.mailboxes.imap_address import IMAP_SCHEMES
-from spamfilter.mailboxes.maildir import Maildir, is_maildir
+from spamfilter.mailboxes.imap.address import IMAP_SCHEMES
+from spamfilter.mailboxes.maildir import Maildir, is_in_maildir, is_maildir, read_named
+from spamfilter.mailboxes.marks import Mark
 from spamfilter.mailboxes.mbox import Mbox
+from spamfilter.mailboxes.single import NUMBERED, OneMessage, open_numbered
 from spamfilter.mailboxes.takeout import GmailSelection
 
-__all__ = ["Listing", "Mail", "Mailbox", "open_destination", "open_mailbox", "read_mail"]
+__all__ = [
+    "IMAP_SCHEMES",
+    "Listing",
+    "LoginRefusedError",
+    "Mail",
+    "Mailbox",
+    "Mark",
+    "ServerUnavailableError",
+    "TokenRefusedError",
+    "open_destination",
+    "open_mailbox",
+    "read_mail",
+]
 
 
 def open_mailbox(path: str, home: str, config: Config, *, as_ham: bool = False) -> Mailbox:
@@ -24,11 +40,14 @@ def open_mailbox(path: str, home: str, config: Config, *, as_ham: bool = False) 
     Pass `as_ham` when the mail will be taken for ham: Gmail's Spam and Trash are then left out.
     """
     if path.startswith(IMAP_SCHEMES):
-        from spamfilter.mailboxes.imap import ImapMailbox
+        from spamfilter.mailboxes.imap.folder import open_imap
 
-        return ImapMailbox(path, config)
-    path, labels = _split_labels(os.path.expanduser(path))
+        return open_imap(path, config)
+    path = os.path.expanduser(path)
     try:
+        if single := _open_single(path, home):
+            return single
+        path, labels = _split_labels(path)
         mailbox = _open_local(path, home)
     except OSError as error:
         raise MailboxError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
@@ -93,12 +112,22 @@ def _split_labels(path: str) -> tuple[str, str]:
     return path, ""
 
 
+def _open_single(path: str, home: str) -> OneMessage | None:
+    """Open the source of a message, if it is one. A file that really has this name comes first."""
+    numbered = None if os.path.lexists(path) else NUMBERED.fullmatch(path)
+    if numbered and (numbered["file"] == "-" or os.path.isfile(numbered["file"])):
+        file = _open_file(numbered["file"], home)
+        return open_numbered(file, int(numbered["number"]), numbered["check"])
+    return OneMessage(os.path.abspath(path), read_named(path)) if is_in_maildir(path) else None
+
+
 def _open_local(path: str, home: str) -> Mailbox:
-    if path == "-":
-        return Stream(path)
-    os.stat(path)
-    if os.path.isdir(path):
+    if path != "-" and os.path.isdir(path):
         return Maildir(path) if is_maildir(path) else FileFolder(path)
-    if not os.path.isfile(path):
+    return _open_file(path, home)
+
+
+def _open_file(path: str, home: str) -> Files:
+    if path == "-" or not stat.S_ISREG(os.stat(path).st_mode):
         return Stream(path)
     return Mbox(path, home) if is_plain_mbox(path) else MailFile(path)

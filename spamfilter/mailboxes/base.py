@@ -1,10 +1,17 @@
 """What every kind of mailbox offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
+from itertools import islice
+from threading import Event
 from typing import NamedTuple, Self
 
 from spamfilter.errors import MailboxError
+from spamfilter.mailboxes.errors import NotMailError
+from spamfilter.mailboxes.marks import Mark
+from spamfilter.mailboxes.notifications import file_changes
+
+MAX_NAMED_FAILURES = 20
 
 
 class Mail(NamedTuple):
@@ -13,30 +20,41 @@ class Mail(NamedTuple):
     raw: bytes
     """Its bytes as stored, without the mailbox's framing."""
     source: str
-    """Where it is, for people: a path, with `:N` for the Nth message of an mbox."""
+    """Where it is: a PATH that opens this message alone."""
     key: str = ""
     """Names it within its mailbox, and outlasts a change of flags."""
     separator: bytes = b""
     """The `From ` line above it, if it had one."""
+    flags: Collection[str] = ()
+    """The flags and keywords for `append` to give it, by their IMAP names."""
 
 
 class Listing(NamedTuple):
     """What can be said of a stored message without fetching it."""
 
     key: str
-    seen: bool
-    """The user has read or answered it."""
+    marks: Mark
 
 
 class Mailbox(ABC):
-    """A folder of mail. Reading never changes it. Use it in a `with` block."""
+    """A folder of mail. Reading never changes it. Use it in a `with` block, in one thread."""
 
-    name: str
-    """The PATH in absolute form, which opens it again from any directory."""
-    skipped: int = 0
-    """Messages passed over so far because they are marked as deleted."""
-    writable: bool = False
+    account = ""
+    """The address of the server account that holds it, if any."""
+    writable = False
     """Mail can be moved in and out: `append` and `remove` are implemented."""
+    marks_are_headers = False
+    """Marks are read from the message's own headers, which its sender could have written."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        """The PATH in absolute form, which opens it again from any directory."""
+        self.skipped = 0
+        """Messages passed over because they are marked as deleted."""
+        self.failures: dict[str, str] = {}
+        """For each key that the last `read` could not give, a sentence that says why."""
+        self.not_mail: set[str] = set()
+        """Those of the failures that are not worth another try."""
 
     @abstractmethod
     def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
@@ -44,15 +62,51 @@ class Mailbox(ABC):
 
     @abstractmethod
     def listing(self) -> list[Listing]:
-        """List the messages as cheaply as the format allows."""
+        """List the messages in order of arrival, as cheaply as the format allows."""
 
     def version(self) -> str | None:
-        """Return a token that changes whenever the mailbox does, or None if listing is as cheap."""
+        """Return a token that changes whenever the listing does, or None if none can be had."""
         return None
+
+    @property
+    def is_single(self) -> bool:
+        """The PATH names one message, rather than a folder of them."""
+        return False
+
+    @property
+    def downloaded(self) -> int:
+        """The bytes that this process has received from the account, for any of its folders."""
+        return 0
+
+    def download_sizes(self, keys: Collection[str]) -> dict[str, int]:
+        """Say how many bytes reading each message would download. Local mail is left out."""
+        return {}
+
+    def changes(self, stop: Event, seconds: float) -> Generator[bool, None, None]:
+        """Yield True whenever the mailbox may have changed, and False after `seconds` of quiet.
+
+        The first True comes as soon as no change can be missed. The end comes when `stop` is set.
+        """
+        return file_changes([self.name], stop, seconds)
 
     def remarks(self) -> list[str]:
         """Tell the user what reading has passed over."""
-        return [f"{self.name}: skipped {self.skipped:,} marked as deleted."] if self.skipped else []
+        remarks = list(islice(self.failures.values(), MAX_NAMED_FAILURES))
+        if unnamed := len(self.failures) - len(remarks):
+            remarks.append(f"{self.name}: {unnamed:,} more could not be read.")
+        if self.skipped:
+            remarks.append(f"{self.name}: skipped {self.skipped:,} marked as deleted.")
+        return remarks
+
+    def flags(self, keys: Collection[str]) -> Mapping[str, Collection[str]]:
+        """Return the flags and keywords that are kept outside these messages, by IMAP's names."""
+        return {}
+
+    def mark(self, keys: Collection[str], mark: Mark) -> None:  # noqa: B027 (most have no keywords)
+        """Set the keyword for JUNK, NOT_JUNK or UNSURE, if this mailbox has keywords."""
+
+    def unmark(self, keys: Collection[str], mark: Mark) -> None:  # noqa: B027
+        """Clear a keyword, in all its spellings."""
 
     def append(self, mails: Iterable[Mail]) -> None:
         """Add messages, creating the mailbox if need be. They are durable when this returns."""
@@ -65,11 +119,12 @@ class Mailbox(ABC):
     def move(self, keys: Collection[str], destination: "Mailbox") -> None:
         """Move messages to a mailbox of any kind. None leaves before it is durable there."""
         copied: list[str] = []
+        flags = self.flags(keys)
 
         def copies() -> Iterator[Mail]:
             for mail in self.read(keys):
                 copied.append(mail.key)
-                yield mail
+                yield mail._replace(flags=flags.get(copied[-1], ()))
 
         destination.append(copies())
         self.remove(copied)
@@ -82,6 +137,15 @@ class Mailbox(ABC):
             f"Cannot move mail into or out of {self.name}: "
             "it is not a whole uncompressed mbox, a Maildir or an IMAP folder."
         )
+
+    def _note_failure(self, key: str, error: MailboxError) -> None:
+        self.failures[key] = str(error)
+        if isinstance(error, NotMailError):
+            self.not_mail.add(key)
+
+    def _clear_failures(self) -> None:
+        self.failures.clear()
+        self.not_mail.clear()
 
     def close(self) -> None:  # noqa: B027 (most mailboxes hold nothing open)
         """Release any connection."""

@@ -4,79 +4,126 @@ import hashlib
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import closing
+from functools import cached_property
+from itertools import chain, islice
 
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import forms
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
+from spamfilter.mailboxes.delimited import split_delimited
+from spamfilter.mailboxes.errors import NotMailError
 from spamfilter.mailboxes.framing import Framed, split_mbox
-from spamfilter.mailboxes.marks import UnnamedMail, is_deleted, is_folder_data, is_seen
+from spamfilter.mailboxes.state_headers import (
+    NumberedMail,
+    UnnamedMail,
+    is_deleted,
+    is_folder_data,
+    marks_in,
+)
 
-_LITTER = re.compile(r"[.,#]|dovecot[-.]|(?:thumbs\.db|desktop\.ini|Icon\r|.*~)\Z", re.IGNORECASE)
+_LITTER = re.compile(
+    r"[.,#]|dovecot[-.]|(?:thumbs\.db|desktop\.ini|Icon\r|.*~|table_of_contents|Info\.plist"
+    r"|.*\.msf|(?:msgFilterRules|popstate)\.dat|filterlog\.html)\Z",
+    re.IGNORECASE,
+)
 
 
 class Files(Mailbox):
     """A mailbox without an index: the only way to list it is to read it."""
 
+    marks_are_headers = True
+
     def __init__(self, path: str) -> None:
+        super().__init__(path if path == "-" else os.path.abspath(path))
         self.path = path
-        self.name = path if path == "-" else os.path.abspath(path)
 
     @abstractmethod
-    def read_all(self) -> Iterator[Mail]: ...
+    def read_all(self) -> Generator[Mail, None, None]: ...
 
     def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
         self.skipped = 0
+        self._clear_failures()
         if keys is None:
             return self.read_all()
         wanted = set(keys)
         return (mail for mail in self.read_all() if mail.key in wanted) if wanted else iter(())
 
     def listing(self) -> list[Listing]:
-        return [Listing(mail.key, is_seen(mail.raw)) for mail in self.read()]
+        return [Listing(mail.key, marks_in(mail.raw)) for mail in self.read()]
 
-    def mail_in_file(self, path: str) -> Iterator[Mail]:
+    def mail_in_file(self, path: str) -> Generator[Mail, None, None]:
         with forms.reading(path), open(path, "rb") as file:
             yield from self.mail_in_opened(forms.read_head(file), path)
 
     def mail_in_opened(self, opened: forms.Opened, path: str) -> Iterator[Mail]:
-        if forms.is_mbox(opened.head, path):
+        forms.check_is_mail(opened.head, path)
+        is_mbox = forms.is_mbox(opened.head, path)
+        if is_mbox or forms.is_delimited(opened.head):
+            split = split_mbox if is_mbox else split_delimited
             head = opened.head[forms.padding(opened.head) :]
-            yield from self.mail_in_mbox(split_mbox(opened.read, head), path)
+            yield from self.mail_in_mbox(split(opened.read, head, opened.limit), path)
         else:
             separator, raw = forms.read_message(opened)
             yield UnnamedMail(raw, path, "", separator)
 
     def mail_in_mbox(self, entries: Iterable[Framed], path: str) -> Iterator[Mail]:
         for number, (_, separator, raw) in enumerate(entries, 1):
+            place = f"{path}:{number}"
+            try:
+                forms.check_is_message(raw, needs_headers=False)
+            except NotMailError as error:
+                self._note_failure(place, NotMailError(f"Cannot read {place}: {error}."))
+                continue
             if is_deleted(raw):
                 self.skipped += 1
             elif number > 1 or not is_folder_data(raw):
-                yield UnnamedMail(raw, f"{path}:{number}", "", separator)
+                yield NumberedMail(raw, place, "", separator)
 
 
 class MailFile(Files):
-    """One message, or an mbox that is only read."""
+    """One message, or a file of many that is only read."""
 
-    def read_all(self) -> Iterator[Mail]:
+    def read_all(self) -> Generator[Mail, None, None]:
         return self.mail_in_file(self.path)
 
     def version(self) -> str:
         return file_version(self.path)
 
+    @cached_property
+    def is_single(self) -> bool:
+        with closing(self.read_all()) as mails:
+            return len(list(islice(mails, 2))) == 1
+
 
 class Stream(Files):
     """Standard input or a pipe, which can be read once."""
 
-    def read_all(self) -> Iterator[Mail]:
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._mails = self._arriving()
+
+    def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
+        # What `is_single` has passed over stays counted.
+        return (mail for mail in self._mails if keys is None or mail.key in keys)
+
+    def read_all(self) -> Generator[Mail, None, None]:
+        yield from self._mails
+
+    @cached_property
+    def is_single(self) -> bool:
+        first = list(islice(self._mails, 2))
+        self._mails = chain(first, self._mails)
+        return len(first) == 1
+
+    def _arriving(self) -> Iterator[Mail]:
         is_stdin = self.path == "-"
         with (
             forms.reading("standard input" if is_stdin else self.path),
             open(0 if is_stdin else self.path, "rb", closefd=not is_stdin) as file,
         ):
-            opened = forms.read_head(file)
-            forms.check_is_mail(opened.head, self.path)
-            yield from self.mail_in_opened(opened, self.path)
+            yield from self.mail_in_opened(forms.read_head(file), self.path)
 
 
 class FileFolder(Files):
@@ -94,16 +141,18 @@ class FileFolder(Files):
                     f"{' and more' if names[5:] else ''}. Name a mailbox or a file in it."
                 )
 
-    def read_all(self) -> Iterator[Mail]:
+    def read_all(self) -> Generator[Mail, None, None]:
         for path in self._paths():
             try:
-                if _holds_mail(path):
-                    yield from self.mail_in_file(path)
+                yield from self.mail_in_file(path)
             except FileNotFoundError:
                 continue  # Filed elsewhere since the folder was listed.
+            except MailboxError as error:
+                self._note_failure(path, error)
 
     def version(self) -> str:
-        return hashlib.sha256(" ".join(map(file_version, self._paths())).encode()).hexdigest()
+        versions = map(file_version, filter(os.path.exists, self._paths()))
+        return hashlib.sha256(" ".join(versions).encode()).hexdigest()
 
     def _paths(self) -> list[str]:
         paths = [entry.path for entry in os.scandir(self.path) if is_mail_entry(entry)]
@@ -122,7 +171,10 @@ def is_litter(name: str) -> bool:
 
 
 def is_mail_entry(entry: "os.DirEntry[str]") -> bool:
-    return not is_litter(entry.name) and entry.is_file()
+    try:
+        return not is_litter(entry.name) and entry.is_file()
+    except OSError:
+        return True  # Such as a link to itself. Reading it will name the fault.
 
 
 def natural_order(name: str) -> str:
@@ -141,12 +193,10 @@ def _is_apple_mailbox(path: str) -> bool:
 
 
 def _holds_mail(path: str) -> bool:
-    if forms.is_message_name(path) or os.path.basename(path).isdigit():  # MH numbers its files.
-        return True
     try:
         forms.is_plain_mbox(path)
-    except MailboxError as error:
-        if not isinstance(error.__cause__, MailboxError):
-            raise  # Unreadable, which is not the same as not being mail.
+    except (NotMailError, FileNotFoundError):
         return False
+    except MailboxError:
+        pass  # Unreadable, which is not the same as not being mail.
     return True

@@ -3,36 +3,54 @@
 import io
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from spamfilter.errors import MailboxError
-from spamfilter.mailboxes.framing import HEADER_NAME, MAX_MESSAGE_BYTES, too_large
+from spamfilter.mailboxes.compression import unpacking
+from spamfilter.mailboxes.delimited import DELIMITED_START
+from spamfilter.mailboxes.errors import NotMailError
+from spamfilter.mailboxes.framing import (
+    HEADER_NAME,
+    MAX_MESSAGE_BYTES,
+    MAX_UNPACKED_MESSAGE_BYTES,
+    too_large,
+)
 from spamfilter.mailboxes.locking import between_writes
 from spamfilter.message.separator import SEPARATOR, SEPARATOR_START
 
 HEAD_BYTES = 64 << 10
 
-_GZIP = b"\x1f\x8b"
 _OUTLOOK = "Save the mail as .eml or mbox, or convert it with"
+_SERVED = "Read it over IMAP"
+# By a pattern for the first bytes.
 _FOREIGN = {
-    b"!BDN": f"it is an Outlook .pst or .ost file. {_OUTLOOK} readpst",
-    b"\xd0\xcf\x11\xe0": f"it is an Outlook .msg or another Office file. {_OUTLOOK} msgconvert",
-    b"PK\x03\x04": "it is a zip archive. Unpack it first",
-    b"\xfd7zXZ": "it is compressed with xz. Unpack it first",
-    b"BZh9": "it is compressed with bzip2. Unpack it first",
-    b"\x28\xb5\x2f\xfd": "it is compressed with zstd. Unpack it first",
-    b"\xff\xfe": "it was saved as UTF-16. Save it again as UTF-8",
-    b"\xfe\xff": "it was saved as UTF-16. Save it again as UTF-8",
+    rb"!BDN": f"it is an Outlook .pst or .ost file. {_OUTLOOK} readpst",
+    rb"\xd0\xcf\x11\xe0": f"it is an Outlook .msg or another Office file. {_OUTLOOK} msgconvert",
+    rb"PK\x03\x04": "it is a zip archive. Unpack it first",
+    rb"[^\n]{99}\0(?s:.{157})ustar": "it is a tar archive. Unpack it first",
+    rb"\xff\xfe|\xfe\xff": "it was saved as UTF-16. Save it again as UTF-8",
+    rb"CRYPTED\x03\x07": f"Dovecot has encrypted it. {_SERVED}",
+    rb"2 M[0-9a-f]+ C[0-9a-f]+\n": f"it is in Dovecot's dbox format. {_SERVED}",
+    rb"\*mbx\*\r\n|[ \d]\d-\w{3}-\d+ [^\n,]+,\d+;\d{12}\r?\n": (
+        f"it is in UW IMAP's mbx, MTX or Tenex format. {_SERVED}"
+    ),
+    rb"%PDF-": "it is not mail, but a PDF file",
 }
+_FOREIGN_START = re.compile(b"|".join(b"(%s)" % start for start in _FOREIGN))
+# Two control characters, of kinds that no text uses. One may be a stray.
+_BINARY = re.compile(rb"(?:[^\0-\x08\x10-\x19]*+.){2}", re.DOTALL)
 # What editors and exports put above the mail: a byte-order mark and blank lines.
-_PADDING = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?>(?:[ \t]*+\r?\n)+)(?=From |%s|\Z))?" % HEADER_NAME)
+_PADDING = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:(?>(?:[ \t]*+\r?\n)+)(?=From |BABYL|\x01|%s|\Z))?" % HEADER_NAME
+)
 _EMLX_COUNT = re.compile(rb"(\d{1,10}) *+\r?\n(?=From |%s)" % HEADER_NAME)
 _EMLX_PLIST = re.compile(rb"<\?xml|<plist")
+# Lines of text may stand above the first common header, but no separator: that is a damaged mbox.
 _MAIL_HEADER = re.compile(
-    rb"(?:[^\r\n][^\n]*+\n)*?(?:From|To|Cc|Subject|Date|Received|Return-Path|Delivered-To|Sender"
+    rb"(?:(?!(?<=\n)From |\r?\n)[^\0-\x08\n]*+\n)*?"
+    rb"(?:From|To|Cc|Subject|Date|Received|Return-Path|Delivered-To|Sender"
     rb"|Reply-To|Message-ID|MIME-Version|DKIM-Signature|(?:Content|ARC|X)-[-\w]++)[ \t]*+:",
     re.IGNORECASE,
 )
@@ -40,7 +58,7 @@ _MAIL_HEADER = re.compile(
 _MBOX_START = re.compile(
     rb"%s(?:[^\n]*?\d:\d\d(?::\d\d| \d{4})|[^\n]*+\n%s)" % (SEPARATOR_START, HEADER_NAME)
 )
-_MESSAGE_NAME = re.compile(r"(?:\.emlx?|:2,[A-Za-z]*)\Z", re.IGNORECASE)
+_MESSAGE_NAME = re.compile(r"(?:\.emlx?|[:;!]2,[A-Za-z]*)\Z", re.IGNORECASE)
 
 
 class Opened(NamedTuple):
@@ -50,6 +68,11 @@ class Opened(NamedTuple):
     read: Callable[[int], bytes]
     """Gives what follows `head`."""
     compressed: bool
+
+    @property
+    def limit(self) -> int:
+        """The most bytes that one message may have."""
+        return MAX_UNPACKED_MESSAGE_BYTES if self.compressed else MAX_MESSAGE_BYTES
 
 
 def open_unnoticed(path: str) -> io.BufferedReader:
@@ -66,18 +89,19 @@ def reading(path: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise  # Among files that a mail program is moving about, that is no fault.
-    except (MailboxError, OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise MailboxError(f"Cannot read {path}: {cause}.") from error
+    except MailboxError as error:
+        raise type(error)(f"Cannot read {path}: {error}.") from error
+    except OSError as error:
+        raise MailboxError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except MemoryError:
+        raise MailboxError(f"Cannot read {path}: a message is too large for the memory.") from None
 
 
 def read_head(file: io.BufferedReader) -> Opened:
-    read: Callable[[int], bytes] = file.read
-    if compressed := file.peek(2).startswith(_GZIP):
-        import gzip
-
-        read = gzip.GzipFile(fileobj=file).read
-    return Opened(read(HEAD_BYTES), read, compressed)
+    head = file.read(HEAD_BYTES)
+    if read := unpacking(head, file.read):
+        return Opened(read(HEAD_BYTES), read, compressed=True)
+    return Opened(head, file.read, compressed=False)
 
 
 def padding(head: bytes) -> int:
@@ -96,18 +120,35 @@ def is_mbox(head: bytes, path: str) -> bool:
     return top == len(head) or bool(_MBOX_START.match(head, top) and not is_message_name(path))
 
 
+def is_delimited(head: bytes) -> bool:
+    return bool(DELIMITED_START.match(head, padding(head)))
+
+
 def check_is_mail(head: bytes, path: str) -> None:
-    for magic, cause in _FOREIGN.items():
-        if head.startswith(magic):
-            raise MailboxError(cause)
-    if head.startswith(b"ustar", 257):
-        raise MailboxError("it is a tar archive. Unpack it first")
-    if head.count(b"\r") > 2 and b"\n" not in head:
-        raise MailboxError("its lines end in a bare CR. Save it again with LF or CRLF line ends")
-    if not (
-        is_message_name(path) or is_mbox(head, path) or _MAIL_HEADER.match(head, padding(head))
-    ):
-        raise MailboxError("it is not mail: it starts with neither mail headers nor a From line")
+    """Raise NotMailError unless a file starts as a message or a mailbox does."""
+    if is_mbox(head, path) or is_delimited(head):
+        _check_line_ends(head)
+    else:
+        is_named = is_message_name(path) or os.path.basename(path).isdigit()  # As MH names them.
+        check_is_message(head[padding(head) :], needs_headers=not is_named)
+
+
+def check_is_message(raw: bytes, *, needs_headers: bool = True) -> None:
+    """Raise NotMailError unless these bytes start with mail headers, or else may be any text."""
+    if foreign := _FOREIGN_START.match(raw):
+        raise NotMailError(list(_FOREIGN.values())[(foreign.lastindex or 1) - 1])
+    _check_line_ends(raw)
+    if _MAIL_HEADER.match(raw):
+        return
+    if not raw.strip():
+        raise NotMailError("it is empty")
+    if needs_headers or _BINARY.match(raw, 0, HEAD_BYTES):
+        raise NotMailError("it is not mail: it does not start with mail headers")
+
+
+def _check_line_ends(head: bytes) -> None:
+    if head.find(b"\n") < 0 and head.count(b"\r") > 2:
+        raise NotMailError("its lines end in a bare CR. Save it again with LF or CRLF line ends")
 
 
 def is_plain_mbox(path: str) -> bool:
@@ -127,8 +168,8 @@ def read_message(opened: Opened) -> tuple[bytes, bytes]:
         blocks = [raw]
         while block := opened.read(HEAD_BYTES):
             blocks.append(block)
-            if len(blocks) * HEAD_BYTES > MAX_MESSAGE_BYTES:
-                raise too_large("it")
+            if len(blocks) * HEAD_BYTES > opened.limit:
+                raise too_large("it", opened.limit)
         raw = b"".join(blocks)
     raw = raw[padding(raw) :]
     if count := _EMLX_COUNT.match(raw):

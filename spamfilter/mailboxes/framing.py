@@ -4,10 +4,12 @@ import re
 import time
 from collections.abc import Callable, Iterator
 
-from spamfilter.errors import MailboxError
+from spamfilter.mailboxes.errors import NotMailError
 from spamfilter.system.scanning import find, replace
 
 MAX_MESSAGE_BYTES = 256 << 20
+# A small file can unpack to any size. This is room for a 50 MiB attachment.
+MAX_UNPACKED_MESSAGE_BYTES = 72 << 20
 # Checking a Content-Length means holding that much, and any sender can write one.
 MAX_TRUSTED_LENGTH = 64 << 20
 BLOCK_BYTES = 1 << 20
@@ -35,10 +37,13 @@ Framed = tuple[int, bytes, bytes]
 """A message's offset in the mbox, its separator line, and its bytes."""
 
 
-def split_mbox(read: Callable[[int], bytes], buffer: bytes = b"") -> Iterator[Framed]:
+def split_mbox(
+    read: Callable[[int], bytes], buffer: bytes = b"", limit: int = MAX_MESSAGE_BYTES
+) -> Iterator[Framed]:
     """Stream the messages of an mbox whose first line is a separator.
 
     `read(size)` gives more bytes, or none at the end. `buffer` is what has been read already.
+    A message may have `limit` bytes.
     """
     offset = start = 0
     exhausted = False
@@ -46,10 +51,10 @@ def split_mbox(read: Callable[[int], bytes], buffer: bytes = b"") -> Iterator[Fr
         end = _find_end(buffer, start, exhausted)
         if end < 0:
             held = len(buffer) - start
-            if held > MAX_MESSAGE_BYTES:
-                raise too_large(f"the message at byte {offset + start:,}")
+            if held > limit:
+                raise too_large(f"the message at byte {offset + start:,}", limit)
             # Doubling keeps the time linear, however often a long message is searched again.
-            block = read(max(BLOCK_BYTES, min(held, MAX_MESSAGE_BYTES - held)))
+            block = read(max(BLOCK_BYTES, min(held, limit - held)))
             buffer, offset, start, exhausted = buffer[start:] + block, offset + start, 0, not block
             continue
         top = buffer.find(b"\n", start, end) + 1 or end
@@ -91,8 +96,9 @@ def may_hide_mail(raw: bytes) -> bool:
     )
 
 
-def too_large(what: str) -> MailboxError:
-    return MailboxError(f"{what} is over the limit of {MAX_MESSAGE_BYTES >> 20} MiB a message")
+def too_large(what: str, limit: int) -> NotMailError:
+    kind = "a compressed message" if limit == MAX_UNPACKED_MESSAGE_BYTES else "a message"
+    return NotMailError(f"{what} is over the limit of {limit >> 20} MiB for {kind}")
 
 
 def _find_end(buffer: bytes, start: int, exhausted: bool) -> int:

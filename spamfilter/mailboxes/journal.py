@@ -16,7 +16,7 @@ from typing import NamedTuple
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.durable import recovery_path, remove_durably, write_durably
 from spamfilter.mailboxes.framing import BLOCK_BYTES, LOOKAHEAD, Framed, is_classic, split_mbox
-from spamfilter.mailboxes.marks import content_key
+from spamfilter.mailboxes.state_headers import content_key
 
 
 class Span(NamedTuple):

@@ -1,7 +1,7 @@
 """A live mbox, which other programs may be delivering to."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, pairwise
 
@@ -13,7 +13,7 @@ from spamfilter.mailboxes.files import MailFile
 from spamfilter.mailboxes.framing import frame
 from spamfilter.mailboxes.journal import Journal, Span, journal_path
 from spamfilter.mailboxes.locking import between_writes, locked
-from spamfilter.mailboxes.marks import content_key, is_deleted
+from spamfilter.mailboxes.state_headers import content_key, is_deleted
 from spamfilter.system.disk import sync_folder
 
 
@@ -26,7 +26,7 @@ class Mbox(MailFile):
         super().__init__(path)
         self._home = home
 
-    def read_all(self) -> Iterator[Mail]:
+    def read_all(self) -> Generator[Mail, None, None]:
         with forms.open_unnoticed(self.path) as file:
             # Reading no further than this, we never meet half a delivery, and hold up none.
             with between_writes(file.fileno(), self.path):

@@ -3,46 +3,49 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from functools import lru_cache
+from threading import Event
 
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
-from spamfilter.mailboxes.marks import is_seen
+from spamfilter.mailboxes.folder_names import role_by_name
+from spamfilter.mailboxes.state_headers import marks_in
 from spamfilter.message.decoding import decode_header
 
 # Stops at the end of the headers.
 _LABELS = re.compile(rb"\n(?:\r?\n|X-Gmail-Labels:([^\n]*+(?:\n[ \t][^\n]*+)*))")
 _MAX_LABEL_BYTES = 16 << 10
-# Gmail names these two in the account's language. For any other, the user writes `#-NAME`.
-_SPAM_AND_TRASH = (
-    "Spam,Junk,Спам,Pourriel,Skräppost,Søppelpost,Roskaposti,迷惑メール,垃圾邮件,垃圾郵件,스팸함,"
-    "Trash,Bin,Papierkorb,Corbeille,Papelera,Cestino,Lixeira,Lixo,Prullenbak,Kosz,Koš,Papperskorg,"
-    "Papperskorgen,Papirkurv,Roskakori,Çöp Kutusu,Корзина,Кошик,ゴミ箱,已删除邮件,垃圾桶,휴지통"
-)
 
 
 class GmailSelection(Mailbox):
     """The part of a mailbox chosen by `labels`: any of `A,B`, and none of `-C,-D`."""
 
+    marks_are_headers = True
+
     def __init__(self, whole: Mailbox, labels: str, as_ham: bool) -> None:
-        self.name = f"{whole.name}#{labels}" if labels else whole.name
+        super().__init__(f"{whole.name}#{labels}" if labels else whole.name)
+        self.failures, self.not_mail = whole.failures, whole.not_mail
         self._whole = whole
         self._named = _parse(labels)
         self._wanted = {name for name in self._named if not name.startswith("-")}
         self._unwanted = {name[1:] for name in self._named - self._wanted}
-        self._not_ham = _parse(_SPAM_AND_TRASH) - self._wanted if as_ham else frozenset()
+        self._as_ham = as_ham
         self._left_out = 0
 
     def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
         found: set[str] = set()
         self._left_out = 0
+        # Whoever names one message as ham means it, wherever Gmail had put it.
+        only_ham = self._as_ham and not self.is_single
         for mail in self._whole.read(keys):
             labels = _labels_of(mail.raw)
             found |= labels
             if labels & self._unwanted or (self._wanted and not labels & self._wanted):
                 continue
-            if labels & self._not_ham:
+            if only_ham and not {"junk", "trash"}.isdisjoint(
+                map(role_by_name, labels - self._wanted)
+            ):
                 self._left_out += 1
             else:
                 yield mail
@@ -53,10 +56,17 @@ class GmailSelection(Mailbox):
             )
 
     def listing(self) -> list[Listing]:
-        return [Listing(mail.key, is_seen(mail.raw)) for mail in self.read()]
+        return [Listing(mail.key, marks_in(mail.raw)) for mail in self.read()]
 
     def version(self) -> str | None:
         return self._whole.version()
+
+    @property
+    def is_single(self) -> bool:
+        return not self._named and self._whole.is_single
+
+    def changes(self, stop: Event, seconds: float) -> Generator[bool, None, None]:
+        return self._whole.changes(stop, seconds)
 
     def remarks(self) -> list[str]:
         left_out = f"{self.name}: left out {self._left_out:,} that Gmail labels as spam or trash."

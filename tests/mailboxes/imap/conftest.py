@@ -27,3 +27,8 @@ def client(dovecot, user):
 def password_command(home):
     home.mkdir()
     (home / "config.toml").write_text(f'imap_password_command = "echo {PASSWORD}"\n')
+
+
+@pytest.fixture(autouse=True)
+def no_system_keyring(monkeypatch):
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")

@@ -11,8 +11,9 @@ from imapclient import DELETED, SEEN
 
 from spamfilter.config import Config
 from spamfilter.errors import ConfigError, MailboxError
-from spamfilter.mailboxes import imap, open_mailbox
-from spamfilter.mailboxes.imap_address import Account, parse_address
+from spamfilter.mailboxes import Mark, open_mailbox
+from spamfilter.mailboxes.imap import folder as imap
+from spamfilter.mailboxes.imap.address import Account, parse_address
 from spamfilter.system.home import find_home
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.folders import make_maildir
@@ -148,7 +149,7 @@ def test_reading_skips_deleted_mail_and_leaves_flags_alone(dovecot, user, client
     for raw, flag in zip(MAIL, [[], [SEEN], [DELETED]], strict=False):
         client.append(name, raw, flag)
     with open_mailbox(dovecot.url(user, name), find_home(), CONFIG) as mailbox:
-        assert [listed.seen for listed in mailbox.listing()] == [False, True]
+        assert [listed.marks for listed in mailbox.listing()] == [Mark.NONE, Mark.SEEN]
         assert [mail.raw for mail in mailbox.read()] == MAIL[:2]
         assert mailbox.skipped == 1
     assert flags(client, name) == [set(), {SEEN}, {DELETED}]

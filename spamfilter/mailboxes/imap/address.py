@@ -17,6 +17,10 @@ _ADDRESS = re.compile(
     r"(?::(?P<port>[0-9]{1,5}))?(?:/(?P<folder>.*))?",
     re.IGNORECASE,
 )
+# RFC 5092, which has a slash before the UID.
+_MESSAGE = re.compile(
+    r"(.*?)(?:;UIDVALIDITY=([0-9]{1,10}))?/?;UID=([0-9]{1,10})", re.IGNORECASE | re.DOTALL
+)
 
 
 class Account(NamedTuple):
@@ -41,7 +45,20 @@ class Account(NamedTuple):
         port = "" if self.port == DEFAULT_PORTS[self.scheme] else f":{self.port}"
         user = quote(self.user, safe="@+")
         folder = INBOX if folder.upper() == INBOX else folder.replace("%", "%25")
+        folder = re.sub("(?i);(?=UID)", "%3B", folder)
         return f"{self.scheme}://{user}@{host}{port}/{folder}"
+
+
+def message_address(folder_address: str, validity: int, uid: int) -> str:
+    return f"{folder_address};UIDVALIDITY={validity};UID={uid}"
+
+
+def split_message_address(address: str) -> tuple[str, int | None, int | None]:
+    """Return the address of the folder, and any UIDVALIDITY and UID that follow it."""
+    match = _MESSAGE.fullmatch(address)
+    if not match:
+        return address, None, None
+    return match[1], int(match[2]) if match[2] else None, int(match[3])
 
 
 def parse_address(address: str) -> tuple[Account, str]:

@@ -1,0 +1,19 @@
+"""The faults of a mailbox that call for different answers."""
+
+from spamfilter.errors import MailboxError
+
+
+class NotMailError(MailboxError):
+    """These bytes cannot be read as mail, and trying again will not change that."""
+
+
+class LoginRefusedError(MailboxError):
+    """The server refused the password. Sending it again can get the account locked."""
+
+
+class TokenRefusedError(MailboxError):
+    """The server refused the access token. Tokens expire, so a later one may work."""
+
+
+class ServerUnavailableError(MailboxError):
+    """The server is out of reach or busy. The same call may work later."""

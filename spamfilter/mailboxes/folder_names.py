@@ -1,0 +1,68 @@
+"""What mail programs and providers call their special folders, and Gmail its labels."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+Role = Literal[
+    "inbox", "filed", "junk", "trash", "outgoing", "view", "not mail", "account", "unclear"
+]
+
+_TRASH = (
+    "trash( can)?|bin|recycle bin|wastebasket|deleted([ _-]?(items|messages|mail))?|expunged"
+    "|papierkorb|gelöscht(e (elemente|objekte|nachrichten))?|corbeille|éléments supprimés"
+    "|papelera|elementos eliminados|cestino|posta eliminata|lixeira|lixo"
+    "|itens (excluídos|eliminados)|prullen(bak|mand)|verwijderde (items|berichten)"
+    "|papperskorg(en)?|borttag(et|na objekt)|papirkurv|slettet post|slettede elementer|roskakori"
+    "|poistetut|kosz|elementy usunięte|koš|kôš|odstraněná pošta|kuka|törölt elemek|coș de gunoi"
+    "|çöp kutusu|silinmiş öğeler|корзина|удал[её]нные|кошик|видалені|κάδος απορριμμάτων"
+    "|διαγραμμένα|אשפה|المهملات|ゴミ箱|ごみ箱|削除済み(アイテム)?|已删除(邮件)?|废件箱|垃圾桶"
+    "|刪除的郵件|휴지통|지운 편지함|thùng rác|ถังขยะ"
+)
+_JUNK = (
+    "(junk|spam|bulk)([ _-]?(e-?)?mail)?|spamverdacht|unerwünscht|(courrier )?indésirables?"
+    "|pourriels?|(correo )?no deseado|(posta )?indesiderata|lixo eletr[ôó]nico"
+    "|ongewenste? ?(e-mail|berichten)?|skräppost|søppelpost|uønsket (e-?)?(post|mail)|roskaposti"
+    "|wiadomości-śmieci|nevyžádaná pošta|nevyžiadaná pošta|levélszemét|e-mail nedorit"
+    "|(gereksiz|istenmeyen|önemsiz) e-?posta|спам|нежелательная почта|небажана пошта"
+    "|ανεπιθύμητ(α|η αλληλογραφία)|ספאם|דואר זבל|الرسائل غير المرغوب فيها|迷惑メール"
+    "|垃圾邮件|垃圾郵件|垃圾箱|스팸함|스팸메일함|정크 메일|thư rác|จดหมายขยะ"
+)
+# The first that matches the whole name counts.
+_NAMES: dict[Role, str] = {
+    "inbox": "inbox",
+    "trash": rf"({_TRASH})([ _-]?\(?\d+\)?)?",
+    "junk": rf"({_JUNK})([ _-]?\(?\d\)?)?",
+    "outgoing": "sent([ _-]?(items|messages|mail))?(-.*)?|drafts?|outbox|unsent messages|templates"
+    "|postponed|scheduled|gesendet(e (elemente|objekte))?|entwürfe|postausgang"
+    "|(éléments |messages )?envoyés|brouillons|boîte d'envoi|(elementos |itens )?enviados"
+    "|borradores|bandeja de salida|rascunhos|(posta )?inviata|bozze|verzonden( items)?|concepten"
+    "|skickat|sendt( post|e elementer)?|utkast|kladder|lähetetyt|luonnokset|(elementy )?wysłane"
+    "|wersje robocze|odeslan(é|á pošta)|koncepty|отправленные|черновики|исходящие|надіслані"
+    "|чернетки|送信済み(アイテム|メール)?|下書き|已发送(邮件)?|草稿箱?|寄件備份|보낸 ?편지함",
+    "view": "all mail|starred|important",
+    # Exchange lists these over IMAP, with a stub of an error message for each item.
+    "not mail": "calendar|(suggested )?contacts|tasks|notes|journal|sync issues|rss feeds"
+    "|rss subscriptions|conversation history|kalender|kontakte|aufgaben|notizen"
+    "|synchronisierungsprobleme|calendrier|tâches|problèmes de synchronisation|calend[aá]rio"
+    "|conta[c]?tos|tareas|tarefas|notas|contatti|attività|agenda|contactpersonen|taken|notities"
+    "|kontakter|uppgifter|oppgaver|opgaver|kalenteri|yhteystiedot|tehtävät|kalendarz|kontakty"
+    "|zadania|календарь|контакты|задачи|заметки|予定表|連絡先|タスク|日历|联系人|任务",
+    # Such as Unsure, Not spam, Old Trash or a mailing list about spam.
+    "unclear": rf".*(spam|junk|unsure|quarant|virus|phish|trash|\b({_TRASH}|{_JUNK})\b).*",
+}
+
+
+@lru_cache(maxsize=1024)
+def role_by_name(name: str) -> Role:
+    """Judge one level of a folder's name. Any that says nothing is a folder of filed mail."""
+    name = _folded(name).strip()
+    return next(
+        (role for role, names in _NAMES.items() if re.fullmatch(_folded(names), name)), "filed"
+    )
+
+
+def _folded(text: str) -> str:
+    # Turkish İ would otherwise keep its dot as a letter of its own.
+    return unicodedata.normalize("NFC", text).casefold().replace("i\u0307", "i")

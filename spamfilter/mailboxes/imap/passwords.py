@@ -1,0 +1,132 @@
+"""Where an account's password or token comes from: a command, the system keyring, or typing."""
+
+import getpass
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from spamfilter.config import Config
+from spamfilter.errors import ConfigError
+from spamfilter.mailboxes.imap.address import Account
+from spamfilter.mailboxes.imap.providers import provider_at
+
+COMMAND_TIMEOUT_SECONDS = 120
+KEYRING_SERVICE = "spamfilter"
+
+_typed: dict[Account, str] = {}
+
+
+@dataclass(frozen=True)
+class Secret:
+    text: str = field(repr=False)
+    is_token: bool = False
+
+
+def find_secret(account: Account, config: Config) -> Secret:
+    """Look anew for every login, since tokens expire and passwords change."""
+    if command := config.imap_token_command:
+        return Secret(_run("imap_token_command", command, account), is_token=True)
+    if command := config.imap_password_command:
+        return Secret(_run("imap_password_command", command, account))
+    if account in _typed:
+        return Secret(_typed[account])
+    keyring_fault = ""
+    try:
+        if kept := kept_password(account):
+            return Secret(kept)
+    except ConfigError as error:
+        keyring_fault = f" {error}"
+    advice = f" {provider.advice}" if (provider := provider_at(account.host)) else ""
+    if typed := _ask(account, advice.strip()):
+        _typed[account] = typed
+        return Secret(typed)
+    raise ConfigError(
+        f"{account.url()} needs a password. Set imap_password_command or imap_token_command in "
+        f"config.toml, or run this in a terminal and type it.{advice}{keyring_fault}"
+    )
+
+
+def typed_password(account: Account) -> str | None:
+    """Return what the user typed for the account in this run, unless the server refused it."""
+    return _typed.get(account)
+
+
+def forget_typed_password(account: Account) -> None:
+    _typed.pop(account, None)
+
+
+def has_keyring() -> bool:
+    """Is there a keyring fit for passwords? One that keeps them in a plain file is not."""
+    with _using_keyring():
+        import keyring
+
+        return bool(keyring.get_keyring().priority >= 1)
+
+
+def kept_password(account: Account) -> str | None:
+    with _using_keyring():
+        import keyring
+
+        return keyring.get_password(KEYRING_SERVICE, account.url()) if has_keyring() else None
+
+
+def keep_password(account: Account, password: str) -> None:
+    if not has_keyring():
+        raise ConfigError("There is no system keyring. Set imap_password_command in config.toml.")
+    with _using_keyring():
+        import keyring
+
+        keyring.set_password(KEYRING_SERVICE, account.url(), password)
+
+
+def remove_password(account: Account) -> bool:
+    """Take the account's password out of the keyring, and say whether it was there."""
+    if kept_password(account) is None:
+        return False
+    with _using_keyring():
+        import keyring
+
+        keyring.delete_password(KEYRING_SERVICE, account.url())
+    return True
+
+
+@contextmanager
+def _using_keyring() -> Iterator[None]:
+    try:
+        yield
+    except ConfigError:
+        raise
+    except Exception as error:  # Each backend has errors of its own, such as D-Bus's.
+        raise ConfigError(f"The system keyring cannot be used: {error}") from error
+
+
+def _run(setting: str, command: str, account: Account) -> str:
+    names = {"SPAMFILTER_IMAP_USER": account.user, "SPAMFILTER_IMAP_HOST": account.host}
+    # No error shows the command or its output: either may hold the secret.
+    try:
+        done = subprocess.run(
+            command,
+            shell=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            env=os.environ | names,
+            timeout=COMMAND_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise ConfigError(f"{setting} gave no answer in {COMMAND_TIMEOUT_SECONDS} s.") from None
+    if done.returncode:
+        raise ConfigError(f"{setting} failed with exit status {done.returncode}.")
+    secret = done.stdout.decode("utf-8-sig", "replace").partition("\n")[0].removesuffix("\r")
+    if not secret:
+        raise ConfigError(f"{setting} printed nothing on its first line.")
+    return secret
+
+
+def _ask(account: Account, advice: str) -> str:
+    if sys.stdin and sys.stdin.isatty():
+        with suppress(EOFError):
+            return getpass.getpass(f"{advice}\nPassword for {account.url()}: ".lstrip())
+    return ""

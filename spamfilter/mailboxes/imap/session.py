@@ -1,0 +1,186 @@
+"""One connection for each IMAP account, which comes back after a drop."""
+
+import imaplib
+import ssl
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import ClassVar, NamedTuple, TypeVar
+
+from imapclient import IMAPClient
+from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
+
+from spamfilter.config import Config
+from spamfilter.errors import MailboxError, SpamfilterError
+from spamfilter.mailboxes.errors import ServerUnavailableError
+from spamfilter.mailboxes.imap import commands
+from spamfilter.mailboxes.imap.address import Account
+from spamfilter.mailboxes.imap.login import log_in
+from spamfilter.mailboxes.imap.passwords import find_secret
+
+Answer = TypeVar("Answer")
+
+TIMEOUT_SECONDS = 60
+RETRY_PAUSES_SECONDS = (0, 1, 3)
+
+# A search answers with every UID on one line, and imaplib would refuse a folder of 150,000.
+imaplib._MAXLINE = 64 * 2**20  # type: ignore[attr-defined]
+
+
+class Selected(NamedTuple):
+    """What the server said on opening a folder."""
+
+    folder: str
+    writable: bool
+    validity: int
+    lasting_flags: set[str]
+    """Those that it stores, in lower case. With `\\*` it takes new keywords."""
+
+
+class Session:
+    """Shared by the folders of an account that one thread has open, as servers allow few."""
+
+    _open: ClassVar[dict[tuple[Account, Config, int], "Session"]] = {}
+    _downloaded: ClassVar[Counter[Account]] = Counter()
+    _counting: ClassVar = threading.Lock()
+
+    def __init__(self, account: Account, config: Config) -> None:
+        self.account = account
+        self.config = config
+        self._key = account, config, threading.get_ident()
+        self._client: IMAPClient | None = None
+        self._selected: Selected | None = None
+        self._users = 0
+        self._was_connected = False
+        self._failure: SpamfilterError | None = None
+
+    @classmethod
+    def join(cls, account: Account, config: Config) -> "Session":
+        """Return the account's session, which connects when first used. Pair with `leave`."""
+        session = cls(account, config)
+        session = cls._open.setdefault(session._key, session)
+        session._users += 1
+        return session
+
+    def leave(self) -> None:
+        self._users -= 1
+        if self._users == 0:
+            del self._open[self._key]
+            self.close()
+
+    def close(self) -> None:
+        if self._client:
+            # Never CLOSE, which expunges whatever the user has marked as deleted.
+            with suppress(IMAPClientError, OSError):
+                self._client.logout()
+        self.drop()
+
+    @property
+    def downloaded(self) -> int:
+        return self._downloaded[self.account]
+
+    def count_download(self, size: int) -> None:
+        with self._counting:
+            self._downloaded[self.account] += size
+
+    def run(self, step: Callable[[IMAPClient], Answer]) -> Answer:
+        """Do one step. If the connection drops, do it again on a new one."""
+        if self._failure:
+            raise self._failure
+        try:
+            return self._run_with_retries(step)
+        except SpamfilterError as error:
+            # Another try for every folder would only time out again, or get the account locked.
+            self._failure = None if self._client else error
+            raise
+
+    def _run_with_retries(self, step: Callable[[IMAPClient], Answer]) -> Answer:
+        pauses = iter(RETRY_PAUSES_SECONDS)
+        while True:
+            try:
+                self._client = self._client or self._connect()
+                self._was_connected = True
+                return step(self._client)
+            except (IMAPClientAbortError, OSError) as error:
+                self.drop()
+                pause = next(pauses, None)
+                # A server that was never reached is more likely mistyped than restarting.
+                if pause is None or not self._was_connected:
+                    raise ServerUnavailableError(
+                        f"No connection to {self.account.url()}: {error}"
+                    ) from error
+                time.sleep(pause)
+            except IMAPClientError as error:
+                raise commands.refusal(self.account.url(), error) from error
+
+    def select(self, client: IMAPClient, folder: str, *, writable: bool = False) -> Selected:
+        """Within a step, make a folder the current one."""
+        if not self._selected or self._selected[:2] != (folder, writable):
+            self._selected = None
+            try:
+                answer = client.select_folder(folder, readonly=not writable)
+            except IMAPClient.ReadOnlyError as error:
+                raise MailboxError(f"{self.account.url(folder)} is read-only.") from error
+            except IMAPClientAbortError:
+                raise
+            except IMAPClientError as error:
+                raise commands.refusal(f"Cannot open {self.account.url(folder)}", error) from error
+            lasting = commands.flag_names(answer.get(b"PERMANENTFLAGS", ()))
+            self._selected = Selected(folder, writable, answer[b"UIDVALIDITY"], lasting)
+        return self._selected
+
+    def deselect(self, client: IMAPClient) -> None:
+        """Within a step, leave the current folder, of which STATUS may give old figures."""
+        if self._selected:
+            self._selected = None
+            if client.has_capability("UNSELECT"):
+                client.unselect_folder()
+            else:
+                client.noop()
+
+    def drop(self) -> None:
+        if self._client:
+            with suppress(OSError):
+                self._client.shutdown()
+        self._client = self._selected = None
+
+    def _connect(self) -> IMAPClient:
+        account = self.account
+        # Fetched first, so that no server is kept waiting while someone types.
+        secret = find_secret(account, self.config)
+        context = ssl.create_default_context() if _is_encrypted(account) else None
+        try:
+            client = self._client = IMAPClient(
+                account.host,
+                account.port,
+                ssl=account.scheme == "imaps",
+                ssl_context=context,
+                timeout=TIMEOUT_SECONDS,
+            )
+            client.normalise_times = False
+            commands.count_received(client, self.count_download)
+            if account.needs_starttls:
+                if not client.has_capability("STARTTLS"):
+                    raise MailboxError(
+                        f"{account.url()} offers no encryption, so the password was not sent. "
+                        "Try imaps://."
+                    )
+                client.starttls(context)
+            log_in(client, account, secret)
+        except BaseException as error:
+            self.drop()
+            if isinstance(error, ssl.SSLCertVerificationError):
+                raise MailboxError(
+                    f"The certificate of {account.host} is not trusted: {error.verify_message}. "
+                    "For a certificate of your own, name its file in SSL_CERT_FILE."
+                ) from error
+            if isinstance(error, UnicodeError):
+                raise MailboxError(f"{account.url()} cannot take this name or password.") from None
+            raise
+        return client
+
+
+def _is_encrypted(account: Account) -> bool:
+    return account.scheme == "imaps" or account.needs_starttls
