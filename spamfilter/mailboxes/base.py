@@ -78,6 +78,10 @@ class Mailbox(ABC):
         """The bytes that this process has received from the account, for any of its folders."""
         return 0
 
+    def source(self, key: str) -> str:
+        """Say where a message is without fetching it: its own source on IMAP, else our name."""
+        return self.name
+
     def download_sizes(self, keys: Collection[str]) -> dict[str, int]:
         """Say how many bytes reading each message would download. Local mail is left out."""
         return {}
@@ -116,8 +120,11 @@ class Mailbox(ABC):
         """Delete those of `keys` that are still there, and nothing else."""
         raise self.read_only()
 
-    def move(self, keys: Collection[str], destination: "Mailbox") -> None:
-        """Move messages to a mailbox of any kind. None leaves before it is durable there."""
+    def move(self, keys: Collection[str], destination: "Mailbox") -> dict[str, str]:
+        """Move messages to a mailbox of any kind. None leaves before it is durable there.
+
+        Return the new key for each old one, where that is known without reading the destination.
+        """
         copied: list[str] = []
         flags = self.flags(keys)
 
@@ -128,6 +135,7 @@ class Mailbox(ABC):
 
         destination.append(copies())
         self.remove(copied)
+        return {}
 
     def recover(self) -> None:  # noqa: B027 (most mailboxes change atomically)
         """Finish a change that a crash cut short."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -9,6 +10,16 @@ Role = Literal[
     "inbox", "filed", "junk", "trash", "outgoing", "view", "not mail", "account", "unclear"
 ]
 
+# RFC 6154 and RFC 8457.
+_SPECIAL_USES: dict[str, Role] = {
+    r"\trash": "trash",
+    r"\junk": "junk",
+    r"\sent": "outgoing",
+    r"\drafts": "outgoing",
+    r"\all": "view",
+    r"\flagged": "view",
+    r"\important": "view",
+}
 _TRASH = (
     "trash( can)?|bin|recycle bin|wastebasket|deleted([ _-]?(items|messages|mail))?|expunged"
     "|papierkorb|gelöscht(e (elemente|objekte|nachrichten))?|corbeille|éléments supprimés"
@@ -52,6 +63,23 @@ _NAMES: dict[Role, str] = {
     # Such as Unsure, Not spam, Old Trash or a mailing list about spam.
     "unclear": rf".*(spam|junk|unsure|quarant|virus|phish|trash|\b({_TRASH}|{_JUNK})\b).*",
 }
+
+
+def role_of(levels: Sequence[str], special_uses: Collection[str] = ()) -> Role:
+    """Judge by the folder's name and its parents': a folder in Trash was deleted with it."""
+    for use, role in _SPECIAL_USES.items():
+        if use in special_uses:
+            return role
+    *parents, own = [role_by_name(level) for level in levels or [""]]
+    if "trash" in parents:
+        return "trash"
+    if own in ("filed", "inbox") and "junk" in parents:
+        return "unclear"  # As often "Spam/mistakes" as "Spam/2024".
+    if own in ("filed", "inbox") and "not mail" in parents[:1]:
+        return "not mail"
+    if own == "not mail" and set(parents) - {"inbox", "not mail"}:
+        own = "filed"  # Only at the top is it the server's: "Work/Notes" is the user's.
+    return "outgoing" if "outgoing" in parents else own
 
 
 @lru_cache(maxsize=1024)

@@ -52,13 +52,27 @@ def search(client: IMAPClient, criteria: str) -> list[int]:
         sets = [line.partition(b"(")[0] for line in filter(None, lines)]
         for line in imap.untagged_responses.pop("ESEARCH", ()):
             sets += re.findall(rb"(?i) ALL ([\d:,]+)", line)
-        for first, last in re.findall(rb"(\d+)(?::(\d+))?", b" ".join(sets)):
-            ends = int(first), int(last or first)
-            uids.update(range(min(ends), max(ends) + 1))
+        uids.update(_numbers_in(b" ".join(sets)))
         # A server that searches only so many at once says where it stopped (RFC 9738).
         limit = (imap.untagged_responses.pop("MESSAGELIMIT", [b""])[-1] or b"").split()
         highest = max(min(int(limit[1]), highest) - 1, 0) if len(limit) == 2 else 0
     return sorted(uids)
+
+
+def copies_made(client: IMAPClient) -> Iterator[tuple[int, int, int]]:
+    """Yield each copied message's UID, with its UIDVALIDITY and UID where it went (RFC 4315)."""
+    for code in client._imap.untagged_responses.pop("COPYUID", ()):
+        with suppress(ValueError):
+            validity, old, new = code.split()
+            pairs = list(zip(_numbers_in(old), _numbers_in(new), strict=True))
+            yield from ((uid, int(validity), new_uid) for uid, new_uid in pairs)
+
+
+def _numbers_in(text: bytes) -> Iterator[int]:
+    """Read numbers and ranges, such as `3,7:9`."""
+    for first, last in re.findall(rb"(\d+)(?::(\d+))?", text):
+        ends = int(first), int(last or first)
+        yield from range(min(ends), max(ends) + 1)
 
 
 def fetch(client: IMAPClient, uids: Sequence[int], item: str, into: dict[int, Any]) -> None:

@@ -130,6 +130,9 @@ class ImapMailbox(Mailbox):
         window = f"{self.name}: the server shows only the newest {WINDOW_MESSAGES:,} messages."
         return super().remarks() + ([window] if self._is_window else [])
 
+    def source(self, key: str) -> str:
+        return message_address(self.name, *map(int, key.split(":")))
+
     def download_sizes(self, keys: Collection[str]) -> dict[str, int]:
         self._sizes = self._fetch_by_key(keys, "RFC822.SIZE")
         return dict(self._sizes)
@@ -188,14 +191,16 @@ class ImapMailbox(Mailbox):
         for validity, uids in _batches(keys):
             self._in_folder(validity, partial(_remove, uids=uids), writable=True)
 
-    def move(self, keys: Collection[str], destination: Mailbox) -> None:
+    def move(self, keys: Collection[str], destination: Mailbox) -> dict[str, str]:
         if not isinstance(destination, ImapMailbox) or destination._account != self._account:
-            super().move(keys, destination)
-            return
+            return super().move(keys, destination)
         destination._create()
+        moved = {}
         for validity, uids in _batches(keys):
             step = partial(_move, uids=uids, destination=destination._folder)
-            self._in_folder(validity, step, writable=True)
+            for uid, new_validity, new_uid in self._in_folder(validity, step, writable=True):
+                moved[f"{validity}:{uid}"] = f"{new_validity}:{new_uid}"
+        return moved
 
     def _look(self, client: IMAPClient) -> int:
         """Within a step, bring the folder into view as it is now, and return its UIDVALIDITY."""
@@ -326,13 +331,15 @@ def _within_batch_bytes(sizes: dict[int, int]) -> Iterator[list[int]]:
         yield group
 
 
-def _move(client: IMAPClient, uids: Sequence[int], destination: str) -> None:
+def _move(client: IMAPClient, uids: Sequence[int], destination: str) -> list[tuple[int, int, int]]:
     client.noop()  # Servers refuse a set with a message whose removal they have yet to report.
+    commands.discard_news(client)
     if client.has_capability("MOVE"):
         client.move(uids, destination)
     else:
         client.copy(uids, destination)
         _remove(client, uids)
+    return list(commands.copies_made(client))
 
 
 def _remove(client: IMAPClient, uids: Sequence[int]) -> None:

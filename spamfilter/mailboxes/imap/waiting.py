@@ -21,14 +21,13 @@ def folder_changes(
     session: Session, folder: str, stop: Event, seconds: float
 ) -> Generator[bool, None, None]:
     """Do `Mailbox.changes` on a session that does nothing else, and drop it at the end."""
-    listening: object = None
+    listening: list[IMAPClient] = []
 
     def has_news(client: IMAPClient) -> bool:
-        nonlocal listening
-        if client is not listening:
+        if client not in listening:
             session.select(client, folder)
             commands.read_no_further_than_asked(client, session.count_download)
-            listening = client
+            listening[:] = [client]
             return True  # Anything may have happened while we were not connected.
         wait = deadline - time.monotonic()
         if client.has_capability("IDLE"):

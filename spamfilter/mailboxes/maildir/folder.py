@@ -148,11 +148,11 @@ class Maildir(Mailbox):
                 self._follow(key, lambda _, *file: os.unlink(self._join(*file)))
             self._sync()
 
-    def move(self, keys: Collection[str], destination: Mailbox) -> None:
+    def move(self, keys: Collection[str], destination: Mailbox) -> dict[str, str]:
         if not isinstance(destination, Maildir):
             return super().move(keys, destination)
 
-        def rename(_: str, place: str, name: str) -> None:
+        def rename(_: str, place: str, name: str) -> str:
             path = self._join(place, name)
             key, colon, info = split_name(name)
             # mbsync's UID, and the letter that stands for a keyword, hold in one folder only.
@@ -174,15 +174,16 @@ class Maildir(Mailbox):
                 destination._sync()
                 os.unlink(path)
             destination._files[key] = place, os.path.basename(target)
+            return key
 
         with writing(destination.path):
             destination._create()
             destination._scan(with_deleted=True)
             self._scan()
-            for key in keys:
-                self._follow(key, rename)
+            moved = {key: new for key in keys if (new := self._follow(key, rename))}
             destination._sync()
-            return self._sync()
+            self._sync()
+        return moved
 
     def _reflag(self, keys: Collection[str], added: set[str], removed: set[str]) -> None:
         def rename(key: str, place: str, name: str) -> None:
