@@ -21,8 +21,11 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
 
     home = find_home(home)
     config = load_config(home)
-    with closing(open_store(home, config, user)) as store:
-        found = read_status(home, config, store)
+    with (
+        closing(open_store(home, config, user)) as store,
+        closing(open_store(home, config)) as site,
+    ):
+        found = read_status(home, config, store, None if user is None else site)
     if json:
         print(dumps(found._asdict()))
         return

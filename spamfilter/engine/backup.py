@@ -23,7 +23,6 @@ from spamfilter.engine.classifiers import CLASSIFIERS
 from spamfilter.engine.combiner import PRIOR
 from spamfilter.engine.measures import StoredOrder
 from spamfilter.engine.shards import StoredModel, check_meaning
-from spamfilter.engine.training.revision import MAX_WEIGHT
 from spamfilter.errors import StoreError
 from spamfilter.features.folding import stemmer
 from spamfilter.features.packing import PACKED_BYTES, unpack
@@ -36,6 +35,7 @@ from spamfilter.system.spool import Slot, Spool
 
 # The longest vector takes under a tenth of this.
 MAX_LINE_BYTES = 16 << 20
+MAX_WEIGHT = 1 << 14
 _KIND = "spamfilter-export"
 _TOTALS = ("messages", "tokens", "field_totals", "spread", "tokenizers", "doubted")
 _KEPT = ("classifier", "stemming", "fields", "measures", "combiner", *_TOTALS)

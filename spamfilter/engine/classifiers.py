@@ -43,6 +43,8 @@ class Classifier(ABC):
     """A token counts once for each time that it occurs in a message."""
     counts_messages = False
     """A count is a number of messages, so no message can count twice."""
+    is_calibrated = False
+    """Its scores are true log-odds, by which a label can be doubted."""
 
     @abstractmethod
     def score(self, vectors: Vectors, known: Knowledge) -> Scoring: ...
@@ -62,6 +64,7 @@ class Classifier(ABC):
 
 class Fielded(Classifier):
     name = "fielded"
+    is_calibrated = True
 
     def score(self, vectors: Vectors, known: Knowledge) -> Scoring:
         measures = take_measures(self._survey(vectors, known)[0])

@@ -10,6 +10,7 @@ from spamfilter.system.arrays import Floats
 # The combiner is fitted on this many of each class's latest messages.
 WINDOW = 1000
 
+_WRONG_SHARE = 0.005
 _FIELD_DEVIATION = 2.0
 _INTERCEPT_DEVIATION = 0.4
 # Besides each coefficient by itself, the whole slope may move by this share.
@@ -29,5 +30,6 @@ def fit(ham: Floats, spam: Floats) -> Floats:
     classes = np.repeat([0, 1], [len(ham), len(spam)])
     points = np.concatenate([ham, spam])
     # A message met before both classes were known has no field scores, and says nothing of them.
-    scored = np.where(points[:, OF_FIELDS].any(axis=1), 1.0, 0.0)
-    return logistic.fit(points, classes, scored, PRIOR, np.linalg.inv(_COVARIANCE))
+    scored = points[:, OF_FIELDS].any(axis=1)
+    precision = np.linalg.inv(_COVARIANCE)
+    return logistic.fit_tolerantly(points[scored], classes[scored], PRIOR, precision, _WRONG_SHARE)

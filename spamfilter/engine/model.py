@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import copy
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from spamfilter.features.vectors import Vectors
 from spamfilter.features.vocabulary import Vocabulary
 from spamfilter.results import Label
 from spamfilter.store.entries import Entry
-from spamfilter.system.arrays import Floats, Integers
+from spamfilter.system.arrays import Floats, Integers, Tokens
+
+# A user's own word on a message counts this many times the site's.
+USER_SAY = 2
 
 
 class Model:
@@ -24,22 +28,50 @@ class Model:
         self.counts = Counts(2, len(FIELDS), whole=True, with_spread=classifier.counts_messages)
         self.tokenizers: Tokenizers = ()
         self.coefficients = combiner.PRIOR
+        self.site: Model | None = None
+        """For a user's model, the site's, which its counts are added to."""
+
+    @property
+    def messages(self) -> Floats:
+        """How many ham and spam stand behind its scores."""
+        return (
+            self.counts.messages + self.site.counts.messages if self.site else self.counts.messages
+        )
 
     @property
     def is_trained(self) -> bool:
-        return bool(self.counts.messages.all())
+        return bool(self.messages.all())
 
     def score(self, vectors: Vectors) -> Scoring:
-        return self.classifier.score(vectors, self.knowledge(self.vocabulary.find(vectors.tokens)))
+        return self.classifier.score(vectors, self.knowledge(vectors.tokens))
 
     def votes(self, vectors: Vectors) -> tuple[Floats, Floats]:
         """Return each entry's part of its message's score, and the part that no token gives."""
-        return self.classifier.votes(vectors, self.knowledge(self.vocabulary.find(vectors.tokens)))
+        return self.classifier.votes(vectors, self.knowledge(vectors.tokens))
 
-    def knowledge(self, columns: Integers) -> Knowledge:
+    def score_unlearned(self, vectors: Vectors, classes: Integers, weights: Integers) -> Floats:
+        """Score each message as if it alone had not been counted in."""
+        size, tokens, places, rows, repeats = vectors
+        known = self.knowledge(tokens)
+        counts = known.counts.take(places, axis=1)
+        entries = np.arange(len(rows))
+        counts[classes.take(rows), entries] -= (USER_SAY if self.site else 1) * weights.take(rows)
+        # Each message now has counts of its own, so no two can share a token.
+        apart = Vectors(size, tokens.take(places), entries, rows, repeats)
+        return self.classifier.score(apart, known._replace(counts=counts)).scores
+
+    def knowledge(self, tokens: Tokens, found: Integers | None = None) -> Knowledge:
         """Until both classes have been learned, no token counts."""
+        columns = self.vocabulary.find(tokens) if found is None else found
         counts = self.counts.of(columns) if self.is_trained else np.zeros((2, len(columns)))
-        return Knowledge(counts, self.counts, self.tokenizers, self.coefficients)
+        if not self.site:
+            return Knowledge(counts, self.counts, self.tokenizers, self.coefficients)
+        shared = self.site.knowledge(tokens)
+        totals = copy(shared.totals)
+        totals.messages = self.messages
+        totals.field_totals = totals.field_totals + USER_SAY * self.counts.field_totals
+        tokenizers = shared.tokenizers + self.tokenizers
+        return Knowledge(shared.counts + USER_SAY * counts, totals, tokenizers, shared.coefficients)
 
     def count_entries(self, vectors: Vectors, entries: Sequence[Entry], sign: int = 1) -> None:
         """Count messages whose weights are settled in, or out."""

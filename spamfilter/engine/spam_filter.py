@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from itertools import chain, islice
 from typing import Self
 
 from spamfilter.config import Config, load_config
 from spamfilter.engine import verdicts
+from spamfilter.engine.live import LiveModel
 from spamfilter.engine.reading import read_batch, read_or_give_up
-from spamfilter.engine.shards import StoredModel
 from spamfilter.engine.status import describe, is_thin, read_status
-from spamfilter.errors import StoreError
-from spamfilter.features.vectors import Vectors, vectorize
 from spamfilter.message.fields import Fields
 from spamfilter.results import (
     LABELS,
@@ -27,7 +26,7 @@ from spamfilter.results import (
     Training,
 )
 from spamfilter.store import open_store
-from spamfilter.system.arrays import Tokens
+from spamfilter.store.base import Store
 from spamfilter.system.home import find_home
 from spamfilter.system.parallel import batches, ordered_map
 
@@ -35,7 +34,7 @@ from spamfilter.system.parallel import batches, ordered_map
 class SpamFilter:
     """Learns, forgets, classifies and explains raw messages. Use it from one thread at a time.
 
-    `home` is the folder of the model, `user` picks that user's own model in it, and `workers`
+    `home` is the folder of the model, `user` adds that user's own model to the site's, and `workers`
     above 1 spreads large inputs over that many cores. A `config` stands in for `config.toml` and
     SPAMFILTER_STORE. Nothing is created until it learns.
     """
@@ -51,10 +50,16 @@ class SpamFilter:
         self.home = find_home(home)
         self.config = config or load_config(self.home)
         self._workers = workers
-        self._store = open_store(self.home, self.config, user)
-        self._stored = StoredModel(self._store)
-        self._preloaded = False
-        self._fault = ""
+        site = LiveModel(open_store(self.home, self.config))
+        self._live = site if user is None else LiveModel(self._user_store(user), site)
+        self._owns_site = True
+
+    def for_user(self, user: str) -> "SpamFilter":
+        """Return a filter for one user that shares this one's model of the site, and its thread."""
+        theirs = copy(self)
+        theirs._live = LiveModel(self._user_store(user), self._live.site or self._live)
+        theirs._owns_site = False
+        return theirs
 
     def learn(
         self,
@@ -81,7 +86,9 @@ class SpamFilter:
         """Learn in one commit. A `teacher` is one of a site's users, whose word is never firm."""
         from spamfilter.engine.training import changes
 
-        return changes.teach(self._store, lessons, stemming, teacher, self.config, self._workers)
+        return changes.teach(
+            self._store, self._site, lessons, stemming, teacher, self.config, self._workers
+        )
 
     def forget(self, messages: Iterable[bytes]) -> Forgetting:
         """Take out exactly what learning these messages put in."""
@@ -95,13 +102,13 @@ class SpamFilter:
         """Relabel learned messages by their identities, without the mail. None forgets one."""
         from spamfilter.engine.training import changes
 
-        return changes.restore(self._store, wanted, self.config)
+        return changes.restore(self._store, self._site, wanted, self.config)
 
     def retrain(self, classifier: str | None = None) -> None:
         """Rebuild the model from its ledger, with another classifier if one is named."""
         from spamfilter.engine.training import changes
 
-        changes.retrain(self._store, classifier, self.config)
+        changes.retrain(self._store, self._site, classifier, self.config)
 
     def classify(self, raw: bytes) -> Result:
         return self.classify_read([read_or_give_up(raw)])[0]
@@ -129,9 +136,8 @@ class SpamFilter:
 
     def explain(self, raw: bytes) -> Explanation:
         fields = read_or_give_up(raw)
-        vectors = self._vectorize([fields])
-        stemming = self._stored.header.stemming
-        return verdicts.explain(self._stored.model, fields, vectors, stemming, self.config)
+        stored, vectors = self._live.read([fields])
+        return verdicts.explain(stored.model, fields, vectors, stored.header.stemming, self.config)
 
     def learned(self, identities: Sequence[bytes]) -> list[Learned | None]:
         """Say what the model holds of each message, given its `identity`."""
@@ -147,13 +153,10 @@ class SpamFilter:
         return [entry.identity for entry in entries if entry.teacher == teacher]
 
     def status(self) -> Status:
-        return read_status(self.home, self.config, self._store)
+        return read_status(self.home, self.config, self._store, self._site)
 
     def is_thin(self) -> bool:
-        if not self._preloaded:
-            return is_thin(self._store.read().header)
-        self._load(None)
-        return is_thin(self._stored.header)
+        return is_thin(self._store.read().header)
 
     def model_id(self) -> str | None:
         """Return a name that changes only when the model is created anew."""
@@ -161,8 +164,7 @@ class SpamFilter:
 
     def preload(self) -> None:
         """Keep the whole model in memory, and score with it whenever the store fails."""
-        self._preloaded = True
-        self._stored.load()
+        self._live.preload()
 
     def reload(self, config: Config) -> None:
         """Take new settings for the same store, and keep the counts that are in memory."""
@@ -170,10 +172,12 @@ class SpamFilter:
 
     @property
     def memory_bytes(self) -> int:
-        return self._stored.memory_bytes
+        return self._live.stored.memory_bytes
 
     def close(self) -> None:
         self._store.close()
+        if self._site and self._owns_site:
+            self._site.close()
 
     def __enter__(self) -> Self:
         return self
@@ -181,49 +185,28 @@ class SpamFilter:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    @property
+    def _store(self) -> Store:
+        return self._live.store
+
+    @property
+    def _site(self) -> Store | None:
+        return self._live.site and self._live.site.store
+
+    def _user_store(self, user: str) -> Store:
+        return open_store(self.home, self.config, user)
+
     def _classify_batch(self, messages: list[bytes]) -> list[verdicts.Row]:
         return self._judge(list(map(read_or_give_up, messages)))
 
     def _judge(self, batch: Sequence[Fields]) -> list[verdicts.Row]:
-        vectors = self._vectorize(batch)
-        return verdicts.judge(self._stored.model, batch, vectors, self.config)
-
-    def _vectorize(self, batch: Sequence[Fields]) -> Vectors:
-        """Vectorize messages, and bring what the model knows of their tokens up to date."""
-        stemming = self._stored.header.stemming
-        vectors = vectorize(batch, stemming)
-        self._load(vectors.tokens)
-        while stemming != self._stored.header.stemming:
-            stemming = self._stored.header.stemming
-            vectors = vectorize(batch, stemming)
-            self._load(vectors.tokens)
-        return vectors
+        stored, vectors = self._live.read(batch)
+        return verdicts.judge(stored.model, batch, vectors, self.config)
 
     def _frozen_scorer(self) -> Callable[[list[bytes]], list[verdicts.Row]]:
-        """Load a whole model for a scorer that needs no store: a connection must not be forked."""
-        stored = StoredModel(self._store)
-        stored.load()
-        self._store.close()
+        stored = self._live.frozen()
         model, stemming = stored.model, stored.header.stemming
         return lambda batch: verdicts.judge(model, *read_batch(batch, stemming), self.config)
-
-    def _load(self, tokens: Tokens | None) -> None:
-        can_do_without = self._preloaded and self._stored.model.is_trained
-        if can_do_without and self._store.is_fresh():
-            return
-        try:
-            # Deleting a local model is deliberate. A remote one can vanish in a restart.
-            keep = can_do_without and self._store.is_remote
-            self._stored.load(None if self._preloaded else tokens, keep_if_lost=keep)
-            self._fault = ""
-        except StoreError as error:
-            if not can_do_without:
-                raise
-            if self._fault != str(error):
-                import logging
-
-                logging.getLogger(__name__).warning("Scoring with the model in memory. %s", error)
-            self._fault = str(error)
 
 
 def _many(messages: Iterable[bytes]) -> Iterable[bytes]:

@@ -19,9 +19,12 @@ def describe(entry: Entry) -> Learned:
     return Learned(entry.label, entry.standing, entry.teacher, entry.tokenizer < TOKENIZER_VERSION)
 
 
-def read_status(home: str, config: Config, store: Store) -> Status:
+def read_status(home: str, config: Config, store: Store, site: Store | None = None) -> Status:
+    """Describe a store. If it is a user's, `site` is the one that it adds to."""
     header = store.read().header
     ham, spam = header.messages
+    site_ham, site_spam = site.read().header.messages if site else (0, 0)
+    whole = header._replace(messages=(ham + site_ham, spam + site_spam))
     return Status(
         ham=ham,
         spam=spam,
@@ -29,10 +32,12 @@ def read_status(home: str, config: Config, store: Store) -> Status:
         classifier=header.classifier,
         stemming=header.stemming,
         ham_cutoff=config.ham_cutoff,
-        spam_cutoff=cutoffs(config, ham, spam)[1] if ham and spam else config.spam_cutoff,
+        spam_cutoff=cutoffs(config, *whole.messages)[1]
+        if all(whole.messages)
+        else config.spam_cutoff,
         home=home,
         store=store.name,
-        advice=_advice(header) if is_thin(header) else None,
+        advice=_advice(whole) if is_thin(whole) else None,
         doubted=header.doubted,
         stale=sum(sum(row[1:]) for row in header.tokenizers if row[0] < TOKENIZER_VERSION),
     )

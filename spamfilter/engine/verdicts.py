@@ -36,7 +36,7 @@ def decide(scores: Floats, ham_cutoff: float | Floats, spam_cutoff: float | Floa
 
 
 def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Config) -> list[Row]:
-    ham, spam = model.counts.messages.tolist()
+    ham, spam = model.messages.tolist()
     reason = _MISSING.get((bool(ham), bool(spam)))
     scores = model.score(vectors).scores
     verdicts = decide(scores, *cutoffs(config, ham, spam)).tolist()

@@ -8,9 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spamfilter.engine.model import classes_of
-from spamfilter.engine.training.pending import Pending, prepare
+from spamfilter.engine.training.pending import Pending, prepare, vectors_of
 from spamfilter.errors import MailboxError
-from spamfilter.features.packing import unpack
 from spamfilter.features.vectors import Vectors
 from spamfilter.results import LABELS, Label, Lesson
 from spamfilter.system.arrays import Integers
@@ -39,15 +38,15 @@ class Corpus:
     ) -> None:
         self.in_order = in_order
         self.stemming = stemming
-        self._spool = Spool()
+        self.spool = Spool()
         stored: list[tuple[str, Slot]] = []
 
         def lessons() -> Iterator[Lesson]:
             for label, source, raw in mail:
-                stored.append((source, self._spool.keep([raw])[0]))
+                stored.append((source, self.spool.keep([raw])[0]))
                 yield Lesson(raw, label)
 
-        read = prepare(lessons(), "", stemming, self._spool, workers)
+        read = prepare(lessons(), "", stemming, self.spool, workers)
         order = range(len(read)) if in_order else _by_arrival(read)
         self.messages = [read[place] for place in order]
         self._stored = [stored[place] for place in order]
@@ -57,7 +56,7 @@ class Corpus:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._spool.close()
+        self.spool.close()
 
     def __len__(self) -> int:
         return len(self.messages)
@@ -78,10 +77,10 @@ class Corpus:
         return self._stored[place][0]
 
     def raw(self, place: int) -> bytes:
-        return self._spool.fetch(self._stored[place][1])
+        return self.spool.fetch(self._stored[place][1])
 
     def vectors(self, places: Iterable[int]) -> Vectors:
-        return unpack([self._spool.fetch(self.messages[place].vector) for place in places])
+        return vectors_of((self.messages[place] for place in places), self.spool)
 
 
 def _by_arrival(messages: list[Pending]) -> list[int]:

@@ -9,9 +9,9 @@ from spamfilter.engine import combiner
 from spamfilter.engine.classifiers import Scoring, find_classifier
 from spamfilter.engine.measures import MEASURE_NAMES
 from spamfilter.engine.model import Model
+from spamfilter.engine.training.pending import Pending
 from spamfilter.engine.training.trainer import Trainer, Weighing
 from spamfilter.evaluation.corpus import Corpus
-from spamfilter.features.fields import TOKENIZER_VERSION
 from spamfilter.system.arrays import Floats, Integers, Mask
 
 # The combiner is fitted again whenever the mail has grown by a sixteenth, or by this much.
@@ -27,7 +27,7 @@ class Replay(NamedTuple):
     scored: Mask
     """False until both classes had been learned."""
     learned: Mask
-    """False for a copy of a message that the model already held."""
+    """False for a copy of a message that the model already held, and for one that it doubted."""
     model: Model
 
 
@@ -53,38 +53,35 @@ def recent_measures(run: Replay, before: int) -> tuple[Floats, Floats]:
 
 def replay(corpus: Corpus, classifier: str = "fielded") -> Replay:
     """Replay from an empty model. As in training, a copy is learned only to change its label."""
-    trainer = Trainer(Model(find_classifier(classifier)))
+    trainer = Trainer(Model(find_classifier(classifier)), corpus.spool)
     model, size, labels = trainer.model, len(corpus), corpus.labels
     measures = np.zeros((size, len(MEASURE_NAMES)))
     run = Replay(
         labels, np.zeros(size), measures, np.zeros(size, bool), np.zeros(size, bool), model
     )
-    # For each original, the place of the copy that was learned, and its weight.
-    held: dict[int, tuple[int, Integers]] = {}
+    # For each original, the copy that was learned, and its weight.
+    held: dict[int, tuple[Pending, Integers]] = {}
+
+    def learn(place: int) -> Weighing:
+        weighing = trainer.learn([corpus.messages[place]])
+        held[corpus.originals[place]] = corpus.messages[place], weighing.weights
+        run.learned[place] = not weighing.doubted[0]
+        return weighing
+
     for stretch in stretches(size):
         if model.is_trained:
             trainer.calibrate()
         for place in stretch:
-            vectors, original = corpus.vectors([place]), corpus.originals[place]
+            message, original = corpus.messages[place], corpus.originals[place]
             run.scored[place] = model.is_trained
-            scoring: Scoring | Weighing | None = None
-            if original in held:
-                scoring = model.score(vectors)
-                copy, weights = held[original]
-                if labels[copy] != labels[place]:
-                    trainer.unlearn(
-                        corpus.vectors([copy]),
-                        [(corpus.messages[copy].label, TOKENIZER_VERSION)],
-                        weights,
-                    )
-                    del held[original]
             if original not in held:
-                weighing = trainer.learn(
-                    vectors, [(corpus.messages[place].label, TOKENIZER_VERSION)]
-                )
-                held[original], run.learned[place] = (place, weighing.weights), True
-                scoring = scoring or weighing
-            assert scoring
+                scoring = Scoring(*learn(place)[:2])
+            else:
+                scoring = model.score(corpus.vectors([place]))
+                copy, weights = held[original]
+                if copy.label != message.label:
+                    trainer.unlearn([copy], weights)
+                    learn(place)
             run.scores[place] = scoring.scores[0]
             measures[place, : scoring.measures.shape[1]] = scoring.measures[0]
     return run

@@ -1,4 +1,7 @@
-"""Teach, restore and rebuild: each is one revision of the store, or nothing."""
+"""Teach, restore and rebuild: each is one revision of the store, or nothing.
+
+Where the store is a user's, `site` is the site's, which is only read.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Literal, get_args
@@ -19,20 +22,24 @@ Novelty = Literal["new", "moved", "confirmed", "stale", "known"]
 
 def teach(
     store: Store,
+    site: Store | None,
     lessons: Iterable[Lesson],
     stemming: str | None,
     teacher: str,
     config: Config,
     workers: int,
 ) -> Taught:
-    stemming = _settle_stemming(store.read().header, stemming)
+    header = store.read().header
+    if site and not any(header.messages):
+        stemming = stemming or site.read().header.stemming
+    stemming = _settle_stemming(header, stemming)
     with Spool() as spool:
         # The mail is read first, so that a slow mailbox holds up no other writer.
         given = prepare(lessons, teacher, stemming, spool, workers)
         readable = [each for each in given if each.vector[0]]
         messages, conflicting = _one_of_each(readable, spool)
         with store.writing():
-            revision = Revision(store, spool, config)
+            revision = Revision(store, site, spool, config)
             if _settle_stemming(revision.header, stemming) != stemming:
                 raise ConfigError("The model's stemming changed meanwhile. Train again.")
             kinds = _by_novelty(messages, store)
@@ -66,11 +73,13 @@ def teach(
     return Taught(training, changes)
 
 
-def restore(store: Store, wanted: Mapping[bytes, Learned | None], config: Config) -> list[Change]:
+def restore(
+    store: Store, site: Store | None, wanted: Mapping[bytes, Learned | None], config: Config
+) -> list[Change]:
     if not any(store.summaries(list(wanted))):
         return []
     with Spool() as spool, store.writing():
-        revision = Revision(store, spool, config)
+        revision = Revision(store, site, spool, config)
         if not revision.unlearn(list(wanted)):
             return []
         for entry in store.entries([identity for identity, each in wanted.items() if each]):
@@ -82,13 +91,13 @@ def restore(store: Store, wanted: Mapping[bytes, Learned | None], config: Config
         return revision.commit(revision.header.stemming)
 
 
-def retrain(store: Store, name: str | None, config: Config) -> None:
+def retrain(store: Store, site: Store | None, name: str | None, config: Config) -> None:
     classifier = find_classifier(name) if name else None
     # Naming a classifier is also how a new model is given one.
     if not classifier and not store.read().header.revision:
         raise no_model(store.name)
     with Spool() as spool, store.writing():
-        revision = Revision(store, spool, config)
+        revision = Revision(store, site, spool, config)
         revision.rebuild(classifier)
         revision.commit(revision.header.stemming)
 

@@ -1,18 +1,25 @@
 """Mail that is ready to be learned, and the order to learn it in."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
 from spamfilter.engine.reading import read_packed
 from spamfilter.features.fields import TOKENIZER_VERSION
+from spamfilter.features.packing import unpack
+from spamfilter.features.vectors import Vectors
 from spamfilter.message.arrival import arrival_time
 from spamfilter.message.identity import identity
+from spamfilter.message.wrappers import original
 from spamfilter.results import LABELS, Label, Lesson, Standing
 from spamfilter.store.entries import Entry
+from spamfilter.system.arrays import Integers
 from spamfilter.system.parallel import batches, ordered_map
 from spamfilter.system.spool import Slot, Spool
+
+# How many vectors are unpacked at once.
+CHUNK = 256
 
 
 class Pending(NamedTuple):
@@ -26,6 +33,13 @@ class Pending(NamedTuple):
     arrival: int
     vector: Slot
     """Where its packed vector waits in a spool. That is empty if the message was unreadable."""
+
+    def entry(self, weight: int, measures: bytes, is_doubted: bool) -> Entry:
+        """Return its entry for the ledger, less the vector."""
+        standing = "doubted" if is_doubted else self.standing
+        return Entry(
+            self.identity, self.label, weight, measures, b"", standing, self.tokenizer, self.teacher
+        )
 
 
 def prepare(
@@ -54,7 +68,8 @@ def prepare(
 def _read_batch(
     stemming: str | None, messages: list[bytes]
 ) -> tuple[list[bytes], list[int], list[bytes]]:
-    vectors = read_packed(messages, stemming)
+    # Another filter's report is known by its own identity, but teaches what it wraps.
+    vectors = read_packed(list(map(original, messages)), stemming)
     return list(map(identity, messages)), list(map(arrival_time, messages)), vectors
 
 
@@ -82,10 +97,23 @@ def interleave(ordered: list[Pending]) -> list[Pending]:
     return [message for _, _, message in sorted(placed)]
 
 
-def growing_chunks(messages: list[Pending], learned: int) -> Iterator[list[Pending]]:
+def growing_chunks(count: int, learned: int) -> Iterator[slice]:
     """Cut messages into chunks that are weighed together: small while each still teaches much."""
     start = 0
-    while start < len(messages):
+    while start < count:
         size = min(max((learned + start) // 32, 1), 128)
-        yield messages[start : start + size]
+        yield slice(start, start + size)
         start += size
+
+
+def in_chunks(
+    messages: Sequence[Pending], places: Integers
+) -> Iterator[tuple[Integers, list[Pending]]]:
+    """Yield some of those places at a time, with their messages."""
+    for start in range(0, len(places), CHUNK):
+        some = places[start : start + CHUNK]
+        yield some, [messages[place] for place in some.tolist()]
+
+
+def vectors_of(messages: Iterable[Pending], spool: Spool) -> Vectors:
+    return unpack([spool.fetch(each.vector) for each in messages])

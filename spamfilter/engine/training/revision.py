@@ -5,39 +5,37 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spamfilter.bayes.logistic import sigmoid
+from spamfilter.bayes.logistic import log_odds
 from spamfilter.config import Config
 from spamfilter.engine.classifiers import Classifier
 from spamfilter.engine.combiner import WINDOW
+from spamfilter.engine.live import add_to_site
 from spamfilter.engine.model import classes_of
 from spamfilter.engine.shards import StoredModel
 from spamfilter.engine.status import describe
-from spamfilter.engine.training.pending import Pending, from_ledger, growing_chunks, interleave
-from spamfilter.engine.training.trainer import Trainer
+from spamfilter.engine.training.corrections import enforce
+from spamfilter.engine.training.doubts import contradictions
+from spamfilter.engine.training.pending import CHUNK, Pending, from_ledger, interleave, vectors_of
+from spamfilter.engine.training.trainer import Trainer, is_fair_sample
 from spamfilter.features.packing import unpack
-from spamfilter.features.vectors import Vectors
 from spamfilter.results import LABELS, Change, Learned
 from spamfilter.store.base import Commit, Snapshot, Store, parts
 from spamfilter.store.entries import Entry
 from spamfilter.system.spool import Slot, Spool
 
-_CHUNK = 256
-# A corrected message is counted twice as heavily, again and again, until it scores this far toward
-# its label. The limit keeps counts within their 32 bits.
-_CORRECTED_LOG_ODDS = 2.0
-MAX_WEIGHT = 1 << 14
-
 
 class Revision:
     """Use inside `store.writing()`. Nothing is stored until `commit`."""
 
-    def __init__(self, store: Store, spool: Spool, config: Config) -> None:
+    def __init__(self, store: Store, site: Store | None, spool: Spool, config: Config) -> None:
+        self._site = site and StoredModel(site)
         self._store = store
         self._spool = spool
         self._ham_cutoff = config.ham_cutoff
         self._stored = StoredModel(store)
         self._stored.load(np.empty(0, np.uint64))
         self.header = self._stored.header
+        self._stemming = self.header.stemming
         self._removed: dict[bytes, Learned] = {}
         """What the ledger holds of each message that has been taken out of the counts."""
         self._pending: list[Pending] = []
@@ -56,7 +54,7 @@ class Revision:
     def unlearn(self, identities: Sequence[bytes]) -> list[Entry]:
         """Take out those messages that are in the ledger. Return their entries, less vectors."""
         taken = []
-        for some in parts(identities, _CHUNK):
+        for some in parts(identities, CHUNK):
             entries = list(self._store.entries(some))
             self._count(entries, -1)
             self._removed.update((entry.identity, describe(entry)) for entry in entries)
@@ -65,7 +63,7 @@ class Revision:
 
     def refresh(self, messages: list[Pending]) -> None:
         """Give known messages new vectors. Each keeps its weight, so the model stays balanced."""
-        for some in parts(messages, _CHUNK):
+        for some in parts(messages, CHUNK):
             stale = self.unlearn([each.identity for each in some])
             entries = [
                 entry._replace(tokenizer=new.tokenizer, vector=self._spool.fetch(new.vector))
@@ -96,6 +94,7 @@ class Revision:
 
     def commit(self, stemming: str | None) -> list[Change]:
         """Weigh what is to be learned, and then store it all."""
+        self._stemming = stemming
         if self._gains_or_loses_a_class():
             self.rebuild()
         self._added += self._weigh()
@@ -126,71 +125,52 @@ class Revision:
     def _weigh(self) -> list[tuple[Entry, Slot]]:
         """Count the pending messages in, calibrate, and make sure of the corrections."""
         pending, order = self._pending, self._stored.order
-        self._stored.load_to_change(
-            None if len(pending) > _CHUNK else self._vectors(pending).tokens
-        )
-        trainer = Trainer(self._stored.model)
-        recent = self._recent_entries()
-        measures = order.unpack([entry.measures for entry in recent])
-        trainer.remember(measures, classes_of(entry.label for entry in recent))
-        weights: list[int] = []
-        packed: list[bytes] = []
-        for chunk in growing_chunks(pending, self.messages):
-            weighing = trainer.learn(self._vectors(chunk), [(e.label, e.tokenizer) for e in chunk])
-            weights += weighing.weights.tolist()
-            packed += order.pack(weighing.measures)
+        trainer = self._make_trainer()
+        weighing = trainer.learn(pending) if pending else None
         trainer.calibrate()
-        corrected = {e: w for e, w in zip(pending, weights, strict=True) if e.standing == "firm"}
-        if trainer.model.is_trained and not trainer.model.classifier.counts_messages:
-            while self._reinforce(corrected):
-                pass
+        if not weighing:
+            return []
+        enforce(trainer, pending, weighing.weights, self._ham_cutoff)
+        weights, doubted = weighing.weights.tolist(), weighing.doubted.tolist()
+        weighed = zip(pending, weights, order.pack(weighing.measures), doubted, strict=True)
         return [
-            (
-                Entry(
-                    e.identity,
-                    e.label,
-                    corrected.get(e, w),
-                    m,
-                    b"",
-                    e.standing,
-                    e.tokenizer,
-                    e.teacher,
-                ),
-                e.vector,
-            )
-            for e, w, m in zip(pending, weights, packed, strict=True)
+            (each.entry(weight, measures, is_doubted), each.vector)
+            for each, weight, measures, is_doubted in weighed
         ]
 
-    def _reinforce(self, weights: dict[Pending, int]) -> bool:
-        """Double the weight of those that still score wrongly, and say whether any grew."""
-        grew = False
-        for chunk in parts(weights, _CHUNK):
-            vectors = self._vectors(chunk)
-            classes = classes_of(each.label for each in chunk)
-            scores = self._stored.model.score(vectors).scores
-            are_right = np.where(
-                classes,
-                (scores >= _CORRECTED_LOG_ODDS) & (sigmoid(scores) >= self._ham_cutoff),
-                scores <= -_CORRECTED_LOG_ODDS,
-            )
-            extras = []
-            for each, is_right in zip(chunk, are_right.tolist(), strict=True):
-                weight = weights[each]
-                extras.append(0 if is_right else min(max(weight, 1), MAX_WEIGHT - weight))
-                weights[each] += extras[-1]
-            self._stored.model.count_tokens(vectors, classes, np.array(extras))
-            grew |= any(extras)
-        return grew
+    def _make_trainer(self) -> Trainer:
+        """Load what weighing will need: the counts, and how the latest messages scored."""
+        pending, model = self._pending, self._stored.model
+        tokens = None if len(pending) > CHUNK else vectors_of(pending, self._spool).tokens
+        self._stored.load_to_change(tokens)
+        if self._site:
+            self._site.load(tokens)
+            add_to_site(model, self._stemming, self._site)
+        trainer = Trainer(model, self._spool)
+        recent = self._recent_entries()
+        measures = self._stored.order.unpack([entry.measures for entry in recent])
+        classes = classes_of(entry.label for entry in recent)
+        is_fair = np.array(list(map(is_fair_sample, recent)), bool)
+        trainer.remember(measures[is_fair], classes[is_fair])
+        for teacher in {each.teacher for each in pending} - {""}:
+            theirs = np.array([entry.teacher == teacher for entry in recent], bool)
+            scores = log_odds(measures[theirs], model.coefficients)
+            trainer.records[teacher] = contradictions(scores, classes[theirs], model.messages)
+        return trainer
 
     def _recent_entries(self) -> list[Entry]:
-        """Return each label's latest entries that will stay, oldest first."""
-        count = WINDOW + len(self._removed) if self.messages else 0
-        stored = [entry for label in LABELS for entry in self._store.newest(label, count)]
-        kept = [entry for entry in stored if entry.identity not in self._removed]
-        return kept + [entry for entry, _ in self._added]
-
-    def _vectors(self, messages: Sequence[Pending]) -> Vectors:
-        return unpack([self._spool.fetch(each.vector) for each in messages])
+        """Return each label's latest entries that will stay, back to a window of fair samples."""
+        recent = []
+        for label in LABELS if self.messages else ():
+            count = WINDOW + WINDOW // 4 + len(self._removed)
+            while True:
+                stored = self._store.newest(label, count)
+                kept = [entry for entry in stored if entry.identity not in self._removed]
+                if len(stored) < count or sum(map(is_fair_sample, kept)) >= WINDOW:
+                    break
+                count *= 4
+            recent += kept
+        return recent + [entry for entry, _ in self._added]
 
     def _count(self, entries: list[Entry], sign: int) -> None:
         vectors = unpack([entry.vector for entry in entries])

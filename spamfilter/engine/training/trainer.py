@@ -1,61 +1,143 @@
 """Weigh messages into a model in memory. Training and replay both go through here."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from spamfilter.bayes.fielded import FULL_WEIGHT
 from spamfilter.engine.combiner import WINDOW
 from spamfilter.engine.measures import MEASURE_NAMES
 from spamfilter.engine.model import Model, classes_of
-from spamfilter.features.vectors import Vectors
-from spamfilter.results import Label
-from spamfilter.system.arrays import Floats, Integers
+from spamfilter.engine.training import doubts
+from spamfilter.engine.training.pending import Pending, growing_chunks, in_chunks, vectors_of
+from spamfilter.store.entries import Entry
+from spamfilter.system.arrays import Floats, Integers, Mask
+from spamfilter.system.spool import Spool
+
+# A message that weighs less agreed with the model even before it was learned.
+_SUSPECT_WEIGHT = 3 * FULL_WEIGHT // 8
+# Misfiled mail shields other misfiled mail and skews every weight. So while doubt changes sides
+# for this share of the mail, all of it is weighed again without what is doubted.
+_UNSETTLED_SHARE = 0.003
+_MAX_PASSES = 4
+# A person's word against so strong a score is often a slip, so it starts light.
+_STARTLING_LOG_ODDS = 6
+_LIGHT_WEIGHT = FULL_WEIGHT // 8
 
 
 class Weighing(NamedTuple):
-    """How each message of a batch scored just before it was learned, and how it was counted."""
+    """How each message scored just before it was learned, and how it was counted."""
 
     scores: Floats
     measures: Floats
     weights: Integers
+    doubted: Mask
+    """These have no weight."""
+
+
+def is_fair_sample(message: Pending | Entry) -> bool:
+    """People correct what the filter got wrong, so their lessons would skew the calibration."""
+    return message.standing == "assumed" and not message.teacher
 
 
 class Trainer:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, spool: Spool) -> None:
         self.model = model
+        self._spool = spool
         none = np.empty((0, len(MEASURE_NAMES)))
         # For each class, blocks of measures in the order of learning.
-        self._recent: tuple[list[Floats], list[Floats]] = [none], [none]
+        self._recent = [none], [none]
+        self.records: dict[str, Floats] = {}
+        """For a teacher, the contradictions of their latest lessons."""
+
+    def learn(self, messages: Sequence[Pending]) -> Weighing:
+        """Count messages in, in this order, all but those whose labels are doubted."""
+        classes = classes_of(each.label for each in messages)
+        left_out = np.zeros(len(messages), bool)
+        for passes in range(1, _MAX_PASSES + 1):
+            scores, measures, weights = self._weigh(messages, classes, left_out)
+            counted = weights * ~left_out
+            doubted = self._doubt(messages, classes, weights, counted)
+            unsettled = np.count_nonzero(doubted != left_out)
+            if unsettled <= max(_UNSETTLED_SHARE * len(messages), 1) or passes == _MAX_PASSES:
+                break
+            self.unlearn(messages, counted)
+            left_out = doubted
+        weights *= ~doubted
+        self.add_weight(messages, weights - counted)
+        if self.model.classifier.is_calibrated:
+            is_fair = np.array(list(map(is_fair_sample, messages)), bool) & ~doubted
+            self.remember(measures[is_fair], classes[is_fair])
+        return Weighing(scores, measures, weights, doubted)
+
+    def unlearn(self, messages: Sequence[Pending], weights: Integers) -> None:
+        self.model.count_messages([(each.label, each.tokenizer) for each in messages], -1)
+        self.add_weight(messages, -weights)
+
+    def add_weight(self, messages: Sequence[Pending], extras: Integers) -> None:
+        for places, chunk in in_chunks(messages, extras.nonzero()[0]):
+            classes = classes_of(each.label for each in chunk)
+            self.model.count_tokens(vectors_of(chunk, self._spool), classes, extras[places])
+
+    def scores(self, messages: Sequence[Pending]) -> Floats:
+        return self.model.score(vectors_of(messages, self._spool)).scores
 
     def remember(self, measures: Floats, classes: Integers) -> None:
         """Take note of learned messages, for the next calibration."""
-        # As the ledger keeps them.
-        measures = measures.astype(np.float32)
         for number, blocks in enumerate(self._recent):
-            blocks.append(measures[classes == number])
-
-    def learn(self, vectors: Vectors, messages: list[tuple[Label, int]]) -> Weighing:
-        """Score a batch, then count it in. Each message is its label and its tokenizer."""
-        model, classes = self.model, classes_of(label for label, _ in messages)
-        columns = model.vocabulary.find(vectors.tokens)
-        known = model.knowledge(columns)
-        scoring = model.classifier.score(vectors, known)
-        weights = model.classifier.weigh(scoring, classes, known)
-        model.count_messages(messages)
-        model.count_tokens(vectors, classes, weights, columns)
-        if scoring.measures.size:
-            self.remember(scoring.measures, classes)
-        return Weighing(*scoring, weights)
-
-    def unlearn(
-        self, vectors: Vectors, messages: list[tuple[Label, int]], weights: Integers
-    ) -> None:
-        self.model.count_messages(messages, -1)
-        self.model.count_tokens(vectors, classes_of(label for label, _ in messages), -weights)
+            # As the ledger keeps them.
+            blocks.append(measures[classes == number].astype(np.float32))
 
     def calibrate(self) -> None:
         """Fit the combiner on each class's latest messages."""
         for blocks in self._recent:
-            blocks[:] = [np.concatenate(blocks)[-WINDOW:]]
-        ham, spam = (blocks[0].astype(np.float64) for blocks in self._recent)
+            blocks[:] = [np.concatenate(blocks, dtype=np.float64)[-WINDOW:]]
+        ham, spam = (blocks[0] for blocks in self._recent)
         self.model.coefficients = self.model.classifier.calibrate(ham, spam)
+
+    def _weigh(
+        self, messages: Sequence[Pending], all_classes: Integers, left_out: Mask
+    ) -> tuple[Floats, Floats, Integers]:
+        """Score each chunk, then count it in. Return the scores, the measures and the weights."""
+        model, classifier = self.model, self.model.classifier
+        # A user's own model is theirs to bend as they please.
+        is_said = np.array([not (model.site or is_fair_sample(each)) for each in messages])
+        done = []
+        for places in growing_chunks(len(messages), int(model.messages.sum())):
+            vectors, classes = vectors_of(messages[places], self._spool), all_classes[places]
+            columns = model.vocabulary.find(vectors.tokens)
+            known = model.knowledge(vectors.tokens, columns)
+            scoring = classifier.score(vectors, known)
+            weights = classifier.weigh(scoring, classes, known)
+            is_light = is_said[places] & ((1 - 2 * classes) * scoring.scores > _STARTLING_LOG_ODDS)
+            np.minimum(weights, _LIGHT_WEIGHT, out=weights, where=is_light)
+            model.count_messages([(each.label, each.tokenizer) for each in messages[places]])
+            model.count_tokens(vectors, classes, weights * ~left_out[places], columns)
+            done.append((*scoring, weights))
+        scores, measures, weights = map(np.concatenate, zip(*done, strict=True))
+        return scores, measures, weights
+
+    def _doubt(
+        self, messages: Sequence[Pending], classes: Integers, weights: Integers, counted: Integers
+    ) -> Mask:
+        teachers = np.array([each.teacher for each in messages], object)
+        is_assumed = np.array([each.standing != "firm" for each in messages])
+        suspects = (is_assumed & ((weights >= _SUSPECT_WEIGHT) | (teachers != ""))).nonzero()[0]
+        doubted = np.zeros(len(messages), bool)
+        if not len(suspects) or not self.model.classifier.is_calibrated:
+            return doubted
+        held = self.model.messages
+        against = np.zeros(len(messages))
+        for places, chunk in in_chunks(messages, suspects):
+            vectors = vectors_of(chunk, self._spool)
+            scores = self.model.score_unlearned(vectors, classes[places], counted[places])
+            against[places] = doubts.contradictions(scores, classes[places], held)
+        for teacher in set(teachers[suspects]):
+            theirs = teachers == teacher
+            if teacher:
+                earlier = self.records.get(teacher, np.empty(0))
+                doubted[theirs] = doubts.doubt_teacher(against[theirs], earlier)
+            else:
+                doubted[theirs] = doubts.doubt_folders(against[theirs], classes[theirs], held)
+        return doubted
