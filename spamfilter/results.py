@@ -74,6 +74,11 @@ class Change(NamedTuple):
     before: Learned | None
     after: Learned | None
 
+    @property
+    def is_newly_doubted(self) -> bool:
+        was, now = (each and each.standing for each in (self.before, self.after))
+        return now == "doubted" != was
+
 
 class Training(NamedTuple):
     """What a call to `learn` did, in messages."""
@@ -95,6 +100,8 @@ class Training(NamedTuple):
 class Taught(NamedTuple):
     training: Training
     changes: list[Change]
+    identities: list[bytes]
+    """That of each lesson, in the order given."""
 
 
 class Forgetting(NamedTuple):

@@ -13,9 +13,10 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """A scratch home folder, so that no test can reach a real model."""
+    """A scratch home folder, so that no test can reach a real model or keyring."""
     folder = tmp_path / "home"
     monkeypatch.setenv("SPAMFILTER_HOME", str(folder))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.delenv("SPAMFILTER_STORE", raising=False)
     return folder
 

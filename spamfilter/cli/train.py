@@ -1,5 +1,6 @@
 """The commands that change the model: `train`, `forget` and `retrain`."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -7,18 +8,34 @@ import typer
 from spamfilter.cli.common import (
     Ham,
     Home,
-    Paths,
     Spam,
     User,
     check_stdin_once,
     notify,
     with_progress,
 )
+from spamfilter.results import LABELS, Forgetting, Label, Training
+from spamfilter.system.display import printable
+
+_MAX_NAMED = 20
+
+Attached = Annotated[
+    bool | None,
+    typer.Option(
+        "--attached/--no-attached",
+        help="Take the message attached to each forward, or the forward itself.",
+        show_default=False,
+    ),
+]
 
 
 def train(
     ham: Ham = None,
     spam: Spam = None,
+    firm: Annotated[
+        bool, typer.Option("--firm", help="You have checked every message, so doubt none.")
+    ] = False,
+    attached: Attached = None,
     stem: Annotated[
         str | None,
         typer.Option(
@@ -31,60 +48,102 @@ def train(
 ) -> None:
     """Learn from mail that you have sorted.
 
-    Learning a message again changes nothing, and learning it with the other label corrects it.
+    A message that is named by itself, or was learned with the other label, is a correction: it
+    takes effect at once. In a mailbox, mail that looks misfiled is doubted, and counts for nothing.
 
     \b
     Examples:
       spamfilter train --ham ~/Maildir --ham archive.mbox --spam ~/Maildir/.Junk
       spamfilter train --spam - < missed.eml
+      spamfilter train --attached --spam reports.mbox
     """
     ham, spam = ham or [], spam or []
     if not ham and not spam:
         raise typer.BadParameter("give --ham PATH, --spam PATH or both.")
     check_stdin_once(ham + spam)
 
+    from spamfilter.accounts.named_mail import NamedMail
     from spamfilter.engine.spam_filter import SpamFilter
-    from spamfilter.mailboxes import read_mail
     from spamfilter.system.parallel import CORES
 
-    with SpamFilter(home, user=user, workers=CORES) as spam_filter:
-        ham_mail = read_mail(ham, spam_filter.home, spam_filter.config, as_ham=True, notify=notify)
-        spam_mail = read_mail(spam, spam_filter.home, spam_filter.config, notify=notify)
-        done = spam_filter.learn(
-            (mail.raw for mail in with_progress(ham_mail, "Reading ham")),
-            (mail.raw for mail in with_progress(spam_mail, "Reading spam")),
-            stemming=stem,
-        )
+    paths = [
+        (path, label) for label, given in zip(LABELS, (ham, spam), strict=True) for path in given
+    ]
+    with (
+        SpamFilter(home, user=user, workers=CORES) as spam_filter,
+        closing(NamedMail(paths, spam_filter.home, spam_filter.config, attached, notify)) as named,
+    ):
+        taught = spam_filter.teach(with_progress(named.lessons(firm), "Reading"), stemming=stem)
         status = spam_filter.status()
+    _show_training(taught.training)
+    _show_doubted(named.doubted(taught))
+    print(f"The model holds {status.ham:,} ham and {status.spam:,} spam.")
+    if status.advice:
+        print(status.advice)
+
+
+def _show_training(done: Training) -> None:
     print(
         f"Learned {done.new:,} new, {done.relabelled:,} relabelled, {done.known:,} already known."
     )
+    if done.refreshed:
+        print(f"Read afresh {done.refreshed:,} that an older release had learned.")
     if done.conflicting:
         print(f"{done.conflicting:,} given as both ham and spam, so learned as neither.")
     if done.unreadable:
         print(f"{done.unreadable:,} could not be read.")
     if done.expired:
         print(f"Forgot the oldest {done.expired:,}, to stay within max_messages.")
-    print(f"The model holds {status.ham:,} ham and {status.spam:,} spam.")
-    if status.advice:
-        print(status.advice)
 
 
-def forget(paths: Paths, user: User = None, home: Home = None) -> None:
+def _show_doubted(sources: list[str]) -> None:
+    if not sources:
+        return
+    print(f"Doubted {len(sources):,} as misfiled. To settle one, train it by itself:")
+    for source in sources[:_MAX_NAMED]:
+        print(f"  {printable(source)}")
+    if len(sources) > _MAX_NAMED:
+        print(f"  and {len(sources) - _MAX_NAMED:,} more")
+
+
+def forget(
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="PATH...", help="Messages or mailboxes.")
+    ] = None,
+    attached: Annotated[
+        bool, typer.Option("--attached", help="Take the message attached to each forward.")
+    ] = False,
+    taught_by: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Take back all that this user taught the site's model."),
+    ] = None,
+    user: User = None,
+    home: Home = None,
+) -> None:
     """Unlearn mail, whichever label it had.
 
     \b
-    Example:
+    Examples:
       spamfilter forget mistake.eml
+      spamfilter forget --taught-by sales@example.org
     """
+    if bool(paths) == bool(taught_by):
+        raise typer.BadParameter("give either a PATH or --taught-by NAME.")
+
+    from spamfilter.accounts.named_mail import NamedMail
     from spamfilter.engine.spam_filter import SpamFilter
-    from spamfilter.mailboxes import read_mail
 
     with SpamFilter(home, user=user) as spam_filter:
-        mails = with_progress(
-            read_mail(paths, spam_filter.home, spam_filter.config, notify=notify), "Reading"
-        )
-        done = spam_filter.forget(mail.raw for mail in mails)
+        if taught_by:
+            changes = spam_filter.restore(dict.fromkeys(spam_filter.taught_by(taught_by)))
+            done = Forgetting(sum(change.after is None for change in changes), 0)
+        else:
+            # As spam, so that nothing in an export from Gmail is left out.
+            given: list[tuple[str, Label]] = [(path, "spam") for path in paths or ()]
+            named = NamedMail(given, spam_filter.home, spam_filter.config, attached, notify)
+            with closing(named):
+                lessons = with_progress(named.lessons(firm=True), "Reading")
+                done = spam_filter.forget(lesson.raw for lesson in lessons)
     unknown = f"; {done.unknown:,} never learned" if done.unknown else ""
     print(f"Forgot {done.forgotten:,}{unknown}.{'' if done.forgotten else ' Nothing changed.'}")
 

@@ -34,9 +34,9 @@ from spamfilter.system.parallel import batches, ordered_map
 class SpamFilter:
     """Learns, forgets, classifies and explains raw messages. Use it from one thread at a time.
 
-    `home` is the folder of the model, `user` adds that user's own model to the site's, and `workers`
-    above 1 spreads large inputs over that many cores. A `config` stands in for `config.toml` and
-    SPAMFILTER_STORE. Nothing is created until it learns.
+    `home` is the folder of the model, and `user` adds that user's own model to the site's.
+    `workers` above 1 spreads large inputs over that many cores. A `config` stands in for
+    `config.toml` and SPAMFILTER_STORE. Nothing is created until it learns.
     """
 
     def __init__(
@@ -191,7 +191,7 @@ class SpamFilter:
 
     @property
     def _site(self) -> Store | None:
-        return self._live.site and self._live.site.store
+        return self._live.site.store if self._live.site else None
 
     def _user_store(self, user: str) -> Store:
         return open_store(self.home, self.config, user)

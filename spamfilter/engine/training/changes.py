@@ -67,10 +67,10 @@ def teach(
         conflicting=len(conflicting),
         unreadable=len(given) - len(readable),
         expired=excess + new + len(again) - len(fresh),
-        doubted=sum(map(_is_newly_doubted, changes)),
+        doubted=sum(change.is_newly_doubted for change in changes),
         refreshed=len(kinds["stale"]),
     )
-    return Taught(training, changes)
+    return Taught(training, changes, [each.identity for each in given])
 
 
 def restore(
@@ -140,11 +140,6 @@ def _novelty(message: Pending, entry: Entry | None) -> Novelty:
     if message.standing == "firm" and entry.standing != "firm":
         return "confirmed"
     return "stale" if entry.tokenizer < message.tokenizer else "known"
-
-
-def _is_newly_doubted(change: Change) -> bool:
-    was, now = (each and each.standing for each in (change.before, change.after))
-    return now == "doubted" != was
 
 
 def _one_of_each(messages: list[Pending], spool: Spool) -> tuple[list[Pending], set[bytes]]:

@@ -125,7 +125,7 @@ class Trainer:
         is_assumed = np.array([each.standing != "firm" for each in messages])
         suspects = (is_assumed & ((weights >= _SUSPECT_WEIGHT) | (teachers != ""))).nonzero()[0]
         doubted = np.zeros(len(messages), bool)
-        if not len(suspects) or not self.model.classifier.is_calibrated:
+        if not (len(suspects) and self.model.classifier.is_calibrated and self.model.is_trained):
             return doubted
         held = self.model.messages
         against = np.zeros(len(messages))

@@ -1,0 +1,130 @@
+"""Wrong labels, other filters' marks and unreliable users do the model little harm."""
+
+import json
+import random
+
+import pytest
+
+from spamfilter import SpamFilter
+from spamfilter.message.identity import identity
+from spamfilter.results import Learned, Lesson
+from tests.support.mail import as_mbox, make_mail, make_many, read_set
+from tests.support.models import scores, whole_model, with_rare_words
+from tests.support.programs import spamfilter
+from tests.support.wrong_labels import OTHER, TRAININGS, clean, outcome, wrapped
+
+HAM, SPAM = make_many("ham", 200), make_many("spam", 200)
+MISFILED = make_many("spam", 6, 500)
+
+
+def standings(spam_filter, messages):
+    return [each.standing for each in spam_filter.learned(list(map(identity, messages)))]
+
+
+@pytest.fixture(scope="module")
+def halves(corpus, tmp_path_factory):
+    """The two halves of a public set, and the outcome of clean training on the first."""
+    mail = read_set(corpus("spamassassin"))
+    first, second = mail[: len(mail) // 2], mail[len(mail) // 2 :]
+    with SpamFilter(tmp_path_factory.mktemp("clean")) as spam_filter:
+        clean(spam_filter, first)
+        return first, second, outcome(spam_filter, second)
+
+
+@pytest.mark.parametrize(
+    ("training", "kept"),
+    [
+        ("One spam in 20 filed as ham", 0.95),
+        ("One ham in 100 filed as spam", 0.95),
+        ("20 spam taught as ham, one by one", 0.8),
+        ("Junk with tagged subjects", 0.97),
+        ("Junk in SpamAssassin's reports", 0.97),
+    ],
+)
+def test_most_of_the_catch_is_kept_on_real_mail(halves, training, kept):
+    first, second, (caught, lost, _) = halves
+    with SpamFilter() as spam_filter:
+        TRAININGS[training](spam_filter, first)
+        now_caught, now_lost, _ = outcome(spam_filter, second)
+    assert now_caught >= kept * caught
+    assert now_lost <= lost + 3
+
+
+def test_a_user_who_labels_backwards_spoils_nothing_and_can_be_taken_back(halves, home):
+    first, second, (caught, _, ham_kept) = halves
+    with SpamFilter() as spam_filter:
+        clean(spam_filter, first)
+        before = whole_model(home)
+        for label, raw in random.Random(3).sample(second, 30):
+            spam_filter.teach([Lesson(raw, OTHER[label], firm=True)], teacher="backwards")
+        now_caught, _, now_ham_kept = outcome(spam_filter, second)
+    assert now_caught >= 0.95 * caught
+    assert now_ham_kept >= 0.95 * ham_kept
+    assert b"Forgot 30." in spamfilter("forget", "--taught-by", "backwards").stdout
+    assert whole_model(home) == before
+
+
+def test_misfiled_mail_is_doubted_and_named_until_a_person_settles_it(home, tmp_path):
+    (tmp_path / "ham").write_bytes(as_mbox(HAM + MISFILED))
+    (tmp_path / "spam").write_bytes(as_mbox(SPAM))
+    said = spamfilter("train", "--ham", "ham", "--spam", "spam", cwd=tmp_path).stdout.decode()
+    assert "Doubted 6 " in said
+    named = [line.strip() for line in said.splitlines() if line.startswith("  ")]
+    assert [source.partition("@")[0] for source in named] == [f"ham:{n}" for n in range(201, 207)]
+    assert {entry.weight for entry in whole_model(home)[1] if entry.standing == "doubted"} == {0}
+    spamfilter("train", "--ham", named[0], "--spam", named[1], cwd=tmp_path)
+    with SpamFilter() as spam_filter:
+        assert standings(spam_filter, MISFILED) == ["firm"] * 2 + ["doubted"] * 4
+        assert spam_filter.classify(MISFILED[0]).verdict == "ham"
+        assert spam_filter.status().doubted == 4
+        spam_filter.retrain()
+        assert standings(spam_filter, MISFILED[:2]) == ["firm"] * 2
+        spam_filter.forget(MISFILED)
+        assert spam_filter.status().doubted == 0
+
+
+def test_standings_and_teachers_survive_a_backup(home, tmp_path):
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(HAM + MISFILED, SPAM)
+        spam_filter.learn(make_many("ham", 1, 900))
+        spam_filter.teach([Lesson(make_mail("spam", 901), "spam")], teacher="café")
+    spamfilter("import", "--home", tmp_path / "new", "-", stdin=spamfilter("export", "-").stdout)
+    assert whole_model(tmp_path / "new") == whole_model(home)
+
+
+def test_no_number_of_firm_labels_moves_the_calibration(home):
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(HAM, SPAM)
+        before = whole_model(home)[0].combiner
+        spam_filter.learn(list(map(with_rare_words, make_many("spam", 40, 700))), firm=True)
+    assert whole_model(home)[0].combiner == before
+
+
+def test_a_teacher_cannot_overrule_the_owner():
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(HAM[:1])
+        spam_filter.teach([Lesson(HAM[0], "spam", firm=True)], teacher="someone")
+        assert spam_filter.learned([identity(HAM[0])]) == [Learned("ham", "firm")]
+
+
+def test_a_report_teaches_its_original_and_is_scored_as_it_is_shown(home, tmp_path):
+    with SpamFilter(home) as reports, SpamFilter(tmp_path / "plain") as plain:
+        reports.learn(HAM[:30], list(map(wrapped, SPAM[:1])), firm=False)
+        plain.learn(HAM[:30], SPAM[:1], firm=False)
+        assert scores(home) == scores(tmp_path / "plain")
+        assert reports.classify(wrapped(SPAM[0])).subject == "*****SPAM*****"
+        assert reports.forget([wrapped(SPAM[0])]).forgotten == 1
+
+
+def test_forwards_are_refused_as_spam_unless_their_attachments_are_asked_for():
+    forwards = as_mbox(
+        b"From: colleague@example.org\nSubject: Fwd\nContent-Type: multipart/mixed; boundary=b\n\n"
+        b"--b\n\nIs this spam?\n--b\nContent-Type: message/rfc822\n\n%s\n--b--\n" % raw
+        for raw in SPAM[:3]
+    )
+    assert b"--attached" in spamfilter("train", "--spam", "-", stdin=forwards, status=1).stderr
+    assert json.loads(spamfilter("status", "--json").stdout)["spam"] == 0
+    spamfilter("train", "--attached", "--spam", "-", stdin=forwards + as_mbox(HAM[:1]))
+    with SpamFilter() as spam_filter:
+        assert spam_filter.labels(list(map(identity, SPAM[:3] + HAM[:1]))) == ["spam"] * 3 + [None]
+    assert b"Forgot 3." in spamfilter("forget", "--attached", "-", stdin=forwards).stdout
