@@ -32,7 +32,7 @@ _BAD_ADDRESS = (
 
 
 class Server:
-    """What all of a process's models on one server share. Nothing is ever retried."""
+    """What all of a process's models on one server share. Nothing that may have run is retried."""
 
     def __init__(self, url: str) -> None:
         self.name, options = _parse_address(url)
@@ -68,8 +68,8 @@ class Server:
         cause = str(error).rpartition(" caused error: ")[2].rstrip(". ")
         if self._password:
             cause = cause.replace(self._password, "***")
-        is_passing = isinstance(error, redis.ConnectionError | redis.WatchError | OSError)
-        kind = StoreUnavailableError if is_passing else StoreError
+        passing = redis.ConnectionError | redis.WatchError | redis.ReadOnlyError | OSError
+        kind = StoreUnavailableError if isinstance(error, passing) else StoreError
         return kind(f"Cannot use Redis at {self.name}: {cause}.{outcome}")
 
     def _wait_for_answer(self) -> None:
@@ -88,7 +88,9 @@ def _client(options: dict[str, Any], seconds: float) -> Any:
     pool = redis.ConnectionPool(
         **options,
         protocol=2,
-        retry=Retry(NoBackoff(), 0),
+        # After a failover, an open connection still leads to the old primary, which refuses to
+        # write. The retry connects anew.
+        retry=Retry(NoBackoff(), 1, (redis.ReadOnlyError,)),
         socket_connect_timeout=seconds,
         socket_timeout=seconds,
         max_connections=10_000,
