@@ -21,5 +21,9 @@ def find_home(given: "str | os.PathLike[str] | None" = None) -> str:
 
 
 def make_home(home: str) -> None:
-    """Create the home folder, private to its owner, unless it is there."""
-    os.makedirs(home, mode=0o700, exist_ok=True)
+    """Get the home folder ready to be written: there, private, and all of it its owner's."""
+    from spamfilter.system.ownership import hand_over_at_exit, make_folder, make_private
+
+    make_folder(home)
+    make_private(home)
+    hand_over_at_exit(home)
