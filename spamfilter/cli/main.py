@@ -33,10 +33,14 @@ def _mend_inheritance() -> None:
             setattr(sys, name, open(descriptor, mode, closefd=False))  # noqa: SIM115
 
 
-def main() -> None:
-    # First, so that even these imports gain from it.
+def prepare_process() -> None:
     _tune_process()
     _mend_inheritance()
+
+
+def main() -> None:
+    # First, so that even these imports gain from it.
+    prepare_process()
     from spamfilter.cli.commands import app
     from spamfilter.cli.common import notify
 

@@ -16,8 +16,14 @@ FLAG_HEADER = "X-Spam-Flag"
 _INDENTS = (b" ", b"\t")
 _END_OF_FOLDS = re.compile(rb"\n(?![ \t])")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-# Starting with a literal, the line break above the header, makes it fast.
-_OLD_STAMP = re.compile(rb"\n(?i:%s|%s)[ \t]*:" % (VERDICT_HEADER.encode(), FLAG_HEADER.encode()))
+
+
+def header_pattern(*names: str) -> re.Pattern[bytes]:
+    # Starting with a literal, the line break above the header, makes it fast.
+    return re.compile(rb"\n(?i:%s)[ \t]*:" % "|".join(names).encode())
+
+
+_OLD_STAMP = header_pattern(VERDICT_HEADER, FLAG_HEADER)
 
 
 def stamp_lines(result: "Result") -> bytes:
@@ -38,23 +44,25 @@ def stamp(raw: bytes, result: "Result") -> bytes:
     return b"".join(splice(raw, stamp_lines(result)))
 
 
-def splice(raw: bytes, lines: bytes) -> list[bytes | memoryview]:
-    """Return the stamped message in pieces, so that a large body need not be copied."""
+def splice(
+    raw: bytes, lines: bytes, old: re.Pattern[bytes] = _OLD_STAMP
+) -> list[bytes | memoryview]:
+    """Put lines in place of the `old` headers. It gives pieces, so no large body is copied."""
     start, end, newline = header_span(raw)
     view, lines = memoryview(raw), lines.replace(b"\n", newline)
     if raw.startswith(_INDENTS, start):
         # Only indented lines, the last unended. Above them, the stamp would swallow them.
         return [view, newline, lines]
-    return [view[:start], lines, _without_stamps(view[start:end]), view[end:]]
+    return [view[:start], lines, _without(old, view[start:end]), view[end:]]
 
 
-def _without_stamps(headers: memoryview) -> memoryview:
+def _without(old: re.Pattern[bytes], headers: memoryview) -> memoryview:
     text = b"\n" + headers
-    if not _OLD_STAMP.search(text):
+    if not old.search(text):
         return headers
     kept, at = bytearray(), 0
     # Offsets in `text` are one more than in `headers`, so a line break's is that of the next line.
-    for old_stamp in _OLD_STAMP.finditer(text):
+    for old_stamp in old.finditer(text):
         kept += headers[at : old_stamp.start()]
         last_break = _END_OF_FOLDS.search(text, old_stamp.end())
         at = last_break.start() if last_break else len(headers)
