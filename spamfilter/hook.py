@@ -11,7 +11,7 @@ import os
 import select
 import sys
 
-from spamfilter.delivery.client import MAX_STAMP_BYTES, ask_daemon, is_stamp
+from spamfilter.delivery.client import MAX_STAMP_BYTES, ask_daemon, is_stamp, parse_options
 from spamfilter.errors import ConfigError
 from spamfilter.message.stamp import splice, stamp_lines
 from spamfilter.system.home import SOCKET_NAME, find_home
@@ -22,7 +22,7 @@ DEADLINE_SECONDS = 6
 STDIN, STDOUT, STDERR = 0, 1, 2
 SIGKILL = 9  # Fixed by POSIX; importing `signal` costs more than asking the daemon.
 
-USAGE = b"""Usage: spamfilter-hook [--home DIR] [--socket PATH] [--trace] < MESSAGE
+USAGE = b"""Usage: spamfilter-hook [--home DIR] [--socket PATH] [--user NAME] [--trace] < MESSAGE
 
   Copy one message from standard input to standard output, with the verdict in its headers.
   Mail that cannot be scored is passed on as unscored. Exits 0, or 75 if reading or writing failed.
@@ -30,6 +30,7 @@ USAGE = b"""Usage: spamfilter-hook [--home DIR] [--socket PATH] [--trace] < MESS
 Options:
   --home DIR     Folder of the model and settings. Default: $SPAMFILTER_HOME, else ~/.spamfilter.
   --socket PATH  Where to ask the daemon. Default: spamd.sock in the home folder.
+  --user NAME    Add this user's own model to the site's.
   --trace        Say on standard error who scored the message, or why nothing did.
 """
 
@@ -88,9 +89,10 @@ def _work_out_stamp(raw: bytes, arguments: list[str]) -> bytes:
     os.dup2(nowhere, STDOUT)
     if "--trace" not in arguments:
         os.dup2(nowhere, STDERR)
-    options = _parse_options([word for word in arguments if word != "--trace"])
-    if options is None:
-        _trace("error", "the options are --home DIR, --socket PATH and --trace")
+    words = [word for word in arguments if word != "--trace"]
+    options = parse_options(words, ("--home", "--socket", "--user"))
+    if options is None or "" in (options.get("--home"), options.get("--socket")):
+        _trace("error", "the options are --home DIR, --socket PATH, --user NAME and --trace")
         return _unscored("bad-arguments")
     if not raw:
         return _unscored("empty")
@@ -99,33 +101,23 @@ def _work_out_stamp(raw: bytes, arguments: list[str]) -> bytes:
     except ConfigError:
         # The owner of virtual mailboxes need not be in the password database.
         home = ""
+    user = options.get("--user", "")
     if not home and "--socket" not in options:
-        return _score_alone(home, raw)
+        return _score_alone(home, raw, user)
     path = os.path.abspath(options.get("--socket") or os.path.join(home, SOCKET_NAME))
     _trace("home", home)
     _trace("socket", path)
+    _trace("user", user)
     try:
-        lines = ask_daemon(path, raw)
+        lines = ask_daemon(path, raw, user)
     except OSError as error:
         _trace("daemon", "absent" if isinstance(error, FileNotFoundError) else str(error))
-        return _score_alone(home, raw)
+        return _score_alone(home, raw, user)
     _trace("daemon", "answered")
     return lines
 
 
-def _parse_options(words: list[str]) -> dict[str, str] | None:
-    options = {}
-    while words:
-        name, equals, value = words.pop(0).partition("=")
-        if not equals and words:
-            value = words.pop(0)
-        if name not in ("--home", "--socket") or not value:
-            return None
-        options[name] = value
-    return options
-
-
-def _score_alone(home: str, raw: bytes) -> bytes:
+def _score_alone(home: str, raw: bytes, user: str) -> bytes:
     if not home:
         _trace("error", "this account has no home directory, so the hook needs --home DIR")
         return _unscored("no-home")
@@ -141,7 +133,7 @@ def _score_alone(home: str, raw: bytes) -> bytes:
     try:
         from spamfilter.engine.spam_filter import SpamFilter
 
-        with SpamFilter(home) as spam_filter:
+        with SpamFilter(home, user=user or None) as spam_filter:
             return stamp_lines(spam_filter.classify(raw))
     except Exception as error:
         _trace("error", describe_fault(error))

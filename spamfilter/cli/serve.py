@@ -28,11 +28,11 @@ def serve(
         bool, Option("--tcp-training", help="Let anyone who can reach --listen train.")
     ] = False,
     per_user: Annotated[
-        bool, Option("--per-user", help="Keep a model for each user that spamc names.")
+        bool, Option("--per-user", help="Add each user's own training to the site's.")
     ] = False,
     mail_account: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="With --per-user, an account that may act for any user."),
+        Option(metavar="NAME", help="An account that may act for any user."),
     ] = None,
     metrics: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Serve metrics for Prometheus.")
@@ -41,7 +41,8 @@ def serve(
 ) -> None:
     """Run the daemon, for spamfilter-hook, spamc, Exim and Postfix.
 
-    It stays in the foreground, logs to standard error, and sees new training at once.
+    It stays in the foreground, logs to standard error, and sees new training at once. SIGHUP
+    makes it read its settings again.
 
     \b
     Examples:

@@ -1,4 +1,4 @@
-"""Whose model a caller may reach, and whether it may train."""
+"""Whose model a caller may reach, whether it may train, and in whose name."""
 
 import os
 import pwd
@@ -16,30 +16,40 @@ MAX_USER_LENGTH = 320  # The longest mail address.
 class Access:
     def __init__(self, per_user: bool, mail_accounts: Sequence[str], tcp_training: bool) -> None:
         if per_user and sys.platform != "linux":
-            raise ConfigError("--per-user needs Linux, which says who is calling on a socket.")
-        if mail_accounts and not per_user:
-            raise ConfigError("--mail-account needs --per-user. To share the socket, use --group.")
-        self._per_user = per_user
+            raise ConfigError("--per-user needs Linux.")
+        self.per_user = per_user
         self._tcp_training = tcp_training
         # Root and the daemon's own account could open any model without asking us.
-        self._trusted_ids = {0, os.geteuid(), *map(_account_id, mail_accounts)}
+        self._owner_ids = {0, os.geteuid()}
+        self._mail_accounts = {_account_id(name): name for name in mail_accounts}
 
     def user(self, client: socket.socket, claimed: str | None) -> str | None:
         """Return the user whose model serves this request, or None for the site's."""
-        if not self._per_user:
+        if not self.per_user:
             # spamc always sends a login name, wanted or not.
             return None
-        if claimed and (len(claimed) > MAX_USER_LENGTH or not claimed.isprintable()):
-            raise RefusedError("bad user name", os.EX_NOUSER)
-        # TCP cannot say who is calling: whoever opens a port vouches for those who can reach it.
-        if not _is_local(client) or (caller_id := _caller_id(client)) in self._trusted_ids:
+        _check_name(claimed)
+        caller_id = _caller_id(client)
+        if caller_id in self._mail_accounts:
+            # Without -u, spamc names the account itself, whose model no delivery would read.
+            return claimed if claimed and claimed != self._mail_accounts[caller_id] else None
+        if caller_id in self._owner_ids:
             return claimed or None
-        try:
-            caller = pwd.getpwuid(caller_id).pw_name
-        except KeyError:
-            raise RefusedError("the caller has no account name", os.EX_NOUSER) from None
+        if not (caller := _login(caller_id)):
+            raise RefusedError("the caller has no account name", os.EX_NOUSER)
         if claimed and claimed != caller:
             raise RefusedError("only a --mail-account may name another user", os.EX_NOPERM)
+        return caller
+
+    def teacher(self, client: socket.socket, claimed: str | None) -> str:
+        """Return the name under which a caller teaches the site's model; its owner has none."""
+        _check_name(claimed)
+        caller_id = _caller_id(client)
+        caller = _login(caller_id) or f"#{caller_id}"
+        if caller_id in self._mail_accounts:
+            return claimed or caller
+        if caller_id in self._owner_ids:
+            return claimed if claimed and claimed != caller else ""
         return caller
 
     def check_training(self, client: socket.socket) -> None:
@@ -51,14 +61,33 @@ class Access:
             raise RefusedError("STATUS is not served over TCP", os.EX_NOPERM)
 
 
+def _check_name(claimed: str | None) -> None:
+    if claimed and (len(claimed) > MAX_USER_LENGTH or not claimed.isprintable()):
+        raise RefusedError("bad user name", os.EX_NOUSER)
+
+
 def _is_local(client: socket.socket) -> bool:
     return client.family == socket.AF_UNIX
 
 
 def _caller_id(client: socket.socket) -> int:
-    credentials = struct.Struct("iII")  # Process, account and group.
-    packed = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, credentials.size)
-    return int(credentials.unpack(packed)[1])
+    if not _is_local(client):
+        # TCP cannot say who is calling: whoever opens a port vouches for those who can reach it.
+        return os.geteuid()
+    if sys.platform == "linux":
+        credentials = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    else:
+        # SOL_LOCAL and LOCAL_PEERCRED, from <sys/un.h> on macOS and FreeBSD.
+        credentials = client.getsockopt(0, 1, 128)
+    # In both `ucred` and `xucred`, the account comes second.
+    return int(struct.unpack_from("iI", credentials)[1])
+
+
+def _login(account_id: int) -> str | None:
+    try:
+        return pwd.getpwuid(account_id).pw_name
+    except KeyError:
+        return None
 
 
 def _account_id(name: str) -> int:

@@ -1,4 +1,4 @@
-"""Ask the daemon for a stamp. The hook imports this for every message, so it stays light."""
+"""Speak to the daemon. The hook imports this for every message, so it stays light."""
 
 import os
 import time
@@ -11,7 +11,25 @@ MAX_STAMP_BYTES = 200
 DAEMON_OK = b"SPAMD/1.1 0 EX_OK\r\n\r\n"
 
 
-def ask_daemon(path: str, raw: bytes) -> bytes:
+def parse_options(words: list[str], names: tuple[str, ...]) -> dict[str, str] | None:
+    """Return None for a mistake. `getopt` would take longer to import than the daemon to answer."""
+    options, rest = {}, iter(words)
+    for word in rest:
+        name, equals, attached = word.partition("=")
+        value = attached if equals else next(rest, None)
+        if name not in names or value is None or "\n" in value:
+            return None
+        options[name] = value
+    return options
+
+
+def request_head(verb: str, length: int, headers: dict[str, str]) -> bytes:
+    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value)
+    head = f"{verb} SPAMC/1.5\r\n{lines}Content-length: {length}\r\n\r\n"
+    return head.encode(errors="surrogateescape")
+
+
+def ask_daemon(path: str, raw: bytes, user: str) -> bytes:
     import _socket  # `socket` takes four milliseconds more to import.
 
     deadline = time.monotonic() + DAEMON_SECONDS
@@ -23,7 +41,7 @@ def ask_daemon(path: str, raw: bytes) -> bytes:
     try:
         limit_wait()
         daemon.connect(approach_socket(path))
-        for piece in (b"STAMP SPAMC/1.5\r\nContent-length: %d\r\n\r\n" % len(raw), raw):
+        for piece in (request_head("STAMP", len(raw), {"user": user}), raw):
             limit_wait()
             daemon.sendall(piece)
         reply = b""

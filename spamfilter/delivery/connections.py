@@ -1,15 +1,13 @@
-"""Accept clients, give each a thread, and hang up on those that dawdle."""
+"""Accept clients, give each a task, and hang up on those that dawdle."""
 
+import asyncio
 import logging
 import math
-import selectors
-import signal
+import select
 import socket
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 
 from spamfilter.delivery import limits
@@ -22,149 +20,163 @@ log = logging.getLogger(__name__)
 
 
 class Connection:
-    """One client. Its thread blocks on the socket, and the accepting thread watches the clock."""
+    """One client. Its task waits on the socket, and `Connections` watches the clock."""
 
-    def __init__(self, client: socket.socket, memory: limits.Memory) -> None:
+    def __init__(self, client: socket.socket, is_local: bool, memory: limits.Memory) -> None:
+        # Whether it has taken the listener's mode depends on the system.
+        client.setblocking(False)
         self.socket = client
+        self.is_local = is_local
         self.buffer = limits.MessageBuffer(memory)
-        self._is_tcp = client.family != socket.AF_UNIX
         self.has_work = False
         """Whether a message has begun and is not yet answered."""
         self.waiting_since = math.inf
         """Since when the next move has been the client's. Our own work is never cut off."""
+        self._awaited = select.POLLIN
+        self._loop = asyncio.get_running_loop()
         self.allow(limits.TRANSFER_SECONDS)
 
     def allow(self, seconds: float) -> None:
         self.deadline = time.monotonic() + seconds
 
-    def receive(self) -> bytes:
-        if sys.platform == "linux" and self._is_tcp:
+    async def receive(self) -> bytes:
+        if sys.platform == "linux" and not self.is_local:
             # Postfix holds a message back until its last packet, which needs no reply, has been
             # acknowledged. The kernel would put that off for 40 ms.
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-        self.waiting_since = time.monotonic()
-        data = self.socket.recv(READ_BYTES)
+        self.waiting_since, self._awaited = time.monotonic(), select.POLLIN
+        data = await self._loop.sock_recv(self.socket, READ_BYTES)
+        if len(data) == READ_BYTES:
+            # A client that always has more to say would never give the others a turn.
+            await asyncio.sleep(0)
         self.waiting_since = math.inf
         return data
 
-    def send(self, pieces: Iterable[bytes | memoryview]) -> None:
+    async def send(self, pieces: Iterable[bytes | memoryview]) -> None:
         self.allow(limits.TRANSFER_SECONDS)
-        self.waiting_since = time.monotonic()
+        self.waiting_since, self._awaited = time.monotonic(), select.POLLOUT
         # Small pieces leave in one write; large ones are not copied.
-        with self.socket.makefile("wb", READ_BYTES) as output:
-            output.writelines(pieces)
+        pieces = list(pieces)
+        for piece in [b"".join(pieces)] if sum(map(len, pieces)) <= READ_BYTES else pieces:
+            await self._loop.sock_sendall(self.socket, piece)
         self.waiting_since = math.inf
 
-    def send_last(self, pieces: Iterable[bytes | memoryview]) -> None:
+    async def send_last(self, pieces: Iterable[bytes | memoryview]) -> None:
         """Send, and tell the client at once that no more is coming: spamc waits to hear it."""
-        self.send(pieces)
+        await self.send(pieces)
         with suppress(OSError):
             self.socket.shutdown(socket.SHUT_WR)
 
+    def has_moved(self) -> bool:
+        """Say whether the client has made its move, and we have been too busy to notice."""
+        poller = select.poll()
+        poller.register(self.socket, self._awaited)
+        return bool(poller.poll(0))
+
     def hang_up(self) -> None:
-        """Wake the connection's thread, wherever it is blocked on the client."""
+        """Wake the connection's task, wherever it is waiting on the client."""
         with suppress(OSError):
             self.socket.shutdown(socket.SHUT_RDWR)
 
 
-Handler = Callable[[Connection], None]
+Handler = Callable[[Connection], Awaitable[None]]
 
 
 class Connections:
-    """Every open connection. Only the thread that made this may call it."""
+    """Every open connection."""
 
     def __init__(self) -> None:
         self._open: set[Connection] = set()
-        self._lock = threading.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
         self._memory = limits.Memory()
-        self._threads = ThreadPoolExecutor(limits.MAX_CONNECTIONS)
-        self._stopping = False
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, self._stop)
+        self._loop = asyncio.get_running_loop()
+        self._handlers: Mapping[socket.socket, Handler] = {}
 
-    def _stop(self, *_: object) -> None:
-        self._stopping = True
-
-    def accept_until_signalled(self, handlers: Mapping[socket.socket, Handler]) -> None:
-        with selectors.DefaultSelector() as selector:
-            for listener in handlers:
-                selector.register(listener, selectors.EVENT_READ, listener)
-            next_sweep = 0.0
-            while not self._stopping:
-                for key, _ in selector.select(SWEEP_SECONDS):
-                    self._accept(key.data, handlers[key.data])
-                if (now := time.monotonic()) >= next_sweep:
-                    next_sweep = now + SWEEP_SECONDS
-                    for connection in self._waiting():
-                        if connection.deadline < now:
-                            self._drop(connection, "too slow")
+    async def accept_until(
+        self, stopping: asyncio.Event, handlers: Mapping[socket.socket, Handler]
+    ) -> None:
+        self._handlers = handlers
+        self._listen()
+        while not stopping.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopping.wait(), SWEEP_SECONDS)
+            now = time.monotonic()
+            for connection in self._waiting():
+                if connection.deadline < now:
+                    self._drop(connection, "too slow")
         # Clients that the kernel has queued believe that they are being served.
-        for listener, handler in handlers.items():
-            for _ in range(limits.MAX_CONNECTIONS):
-                if not self._accept(listener, handler):
-                    break
+        for listener in handlers:
+            self._accept(listener)
+            self._loop.remove_reader(listener)
+        self._handlers = {}
 
-    def finish(self) -> None:
+    async def finish(self) -> None:
         """Let the messages in hand be answered, then end every connection."""
         began = time.monotonic()
-        while self._open:
+        while self._tasks:
+            await asyncio.sleep(0.02)
             waited = time.monotonic() - began
             for connection in self._waiting():
-                grace = limits.GRACE_SECONDS if connection.has_work else limits.IDLE_GRACE_SECONDS
-                if waited > grace:
+                is_idle = not (connection.has_work or connection.has_moved())
+                if waited > (limits.IDLE_GRACE_SECONDS if is_idle else limits.GRACE_SECONDS):
                     connection.hang_up()
-            time.sleep(0.02)
-        self._threads.shutdown()
 
-    def _accept(self, listener: socket.socket, handler: Handler) -> bool:
+    def _listen(self) -> None:
+        for listener in self._handlers:
+            self._loop.add_reader(listener, self._accept, listener)
+
+    def _pause(self, listener: socket.socket, seconds: float) -> None:
+        """Leave newcomers in the kernel's queue for a while."""
+        self._loop.remove_reader(listener)
+        self._loop.call_later(seconds, self._listen)
+
+    def _accept(self, listener: socket.socket) -> None:
+        """Take in all who are waiting, so that their messages can be scored together."""
         if len(self._open) >= limits.MAX_CONNECTIONS and not self._make_room():
-            # The newcomer waits in the kernel's queue.
-            time.sleep(0.01)
-            return False
-        try:
-            client, _ = listener.accept()
-        except (BlockingIOError, ConnectionError):
-            return False
-        except OSError as error:
-            log.warning("cannot accept a connection: %s", error)
-            time.sleep(SWEEP_SECONDS)
-            return False
-        connection = Connection(client, self._memory)
-        with self._lock:
+            self._pause(listener, 0.01)
+        is_local = listener.family == socket.AF_UNIX
+        for _ in range(limits.MAX_CONNECTIONS - len(self._open)):
+            try:
+                client, _ = listener.accept()
+            except (BlockingIOError, ConnectionError):
+                return
+            except OSError as error:
+                log.warning("cannot accept a connection: %s", error)
+                self._pause(listener, SWEEP_SECONDS)
+                return
+            connection = Connection(client, is_local, self._memory)
             self._open.add(connection)
-        self._threads.submit(self._serve, connection, handler)
-        return True
+            task = self._loop.create_task(self._serve(connection, self._handlers[listener]))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.remove)
 
     def _make_room(self) -> bool:
         """Drop the client that has been silent longest, or idle ones could shut everyone out."""
-        silent = self._waiting(limits.CROWDED_SILENCE_SECONDS)
-        if silent:
-            self._drop(min(silent, key=lambda other: other.waiting_since), "too many connections")
-        return bool(silent)
+        waiting = self._waiting(limits.CROWDED_SILENCE_SECONDS)
+        for connection in sorted(waiting, key=lambda each: each.waiting_since):
+            if not connection.has_moved():
+                self._drop(connection, "too many connections")
+                return True
+        return False
 
-    def _serve(self, connection: Connection, handler: Handler) -> None:
+    async def _serve(self, connection: Connection, handler: Handler) -> None:
         try:
-            handler(connection)
+            await handler(connection)
         except OSError as error:
             log.warning("lost a client: %s", error)
         except Exception as error:
             log.error("%s", describe_fault(error))
         finally:
             connection.buffer.release()
-            with self._lock:
-                self._open.discard(connection)
+            self._open.discard(connection)
             connection.socket.close()
 
     def _waiting(self, seconds: float = 0) -> list[Connection]:
         """Return the connections that have waited on their clients for at least this long."""
         then = time.monotonic() - seconds
-        with self._lock:
-            return [connection for connection in self._open if connection.waiting_since <= then]
+        return [connection for connection in self._open if connection.waiting_since <= then]
 
     def _drop(self, connection: Connection, why: str) -> None:
         log.warning("hung up on a client: %s", why)
-        with self._lock:
-            # While it is in the set its descriptor is open, and so cannot be another client's.
-            if connection in self._open:
-                self._open.remove(connection)
-                connection.hang_up()
+        self._open.remove(connection)
+        connection.hang_up()

@@ -1,5 +1,6 @@
 """Send a message through the hook as a mail server would, and see whose model answers."""
 
+import glob
 import json
 import os
 import resource
@@ -9,7 +10,7 @@ import socket
 import subprocess
 import sysconfig
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spamfilter.config import CONFIG_NAME, load_config
 from spamfilter.delivery.client import DAEMON_SECONDS, approach_socket
@@ -60,14 +61,17 @@ def examine(home: str, hook_command: str | None) -> Iterator[Finding]:
         yield _check_stamp(stamp, trace)
         return
 
+    daemon = None
     if trace.get("daemon") == "answered":
-        model = _check_daemon(trace["socket"], status)
+        daemon = _ask_status(trace["socket"])
+        model = _check_daemon(trace["socket"], daemon, status)
     else:
         yield _check_missing_daemon(trace)
         model = _check_own_model(trace["home"], status, command[0])
     yield model
     # The verdict of another model would only mislead.
     if not model.fix:
+        yield from _check_users(home, trace.get("user", ""), daemon)
         yield _check_stamp(stamp, trace)
 
 
@@ -161,16 +165,41 @@ def _store_in_file(home: str) -> str:
         os.environ["SPAMFILTER_STORE"] = variable
 
 
-def _check_daemon(path: str, ours: Status) -> Finding:
+def _ask_status(path: str) -> dict[str, Any] | None:
     try:
         with socket.socket(socket.AF_UNIX) as daemon, daemon.makefile("rb") as reply:
             daemon.settimeout(DAEMON_SECONDS)
             daemon.connect(approach_socket(path))
             daemon.sendall(b"STATUS SPAMC/1.5\r\n\r\n")
-            theirs = Status(**json.loads(reply.read().partition(b"\r\n\r\n")[2]))
-    except (OSError, ValueError, TypeError):
+            answer = json.loads(reply.read().partition(b"\r\n\r\n")[2])
+        return {**answer, "model": Status(**answer["model"])}
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+
+
+def _check_users(home: str, user: str, daemon: dict[str, Any] | None) -> Iterator[Finding]:
+    """Look for users' training that no delivery reads."""
+    has_models = bool(glob.glob(os.path.join("users", "*.sqlite"), root_dir=home))
+    if daemon and not daemon["per_user"]:
+        if has_models or user:
+            text = "the daemon reads only the site's model, and no user's own training"
+            yield Finding("users", text, "Run `spamfilter serve` with --per-user.")
+    elif user:
+        yield Finding("users", f"the hook adds the training of {user} to the site's")
+    elif daemon or has_models:
+        text = "users have models of their own, but the hook names no user, so it reads none"
+        fix = (
+            "The milter cannot name one either. Stamp mail with the hook's --user, as in "
+            "docs/server-recipes.md, and give doctor's --hook a --user too."
+        )
+        yield Finding("users", text, fix)
+
+
+def _check_daemon(path: str, daemon: dict[str, Any] | None, ours: Status) -> Finding:
+    if not daemon:
         text = f"{path} answered, but cannot say which model it reads"
         return Finding("daemon", text, "Read the daemon's log, then restart it.")
+    theirs = daemon["model"]
     text, fix = f"{path} answered from {theirs.store}", None
     if not _same_path(theirs.store, ours.store):
         text += f", but training writes to {ours.store}"
@@ -180,7 +209,7 @@ def _check_daemon(path: str, ours: Status) -> Finding:
         )
     elif (theirs.ham_cutoff, theirs.spam_cutoff) != (ours.ham_cutoff, ours.spam_cutoff):
         text += f", with other cut-offs than those in {CONFIG_NAME}"
-        fix = "Restart `spamfilter serve`: it reads its settings when it starts."
+        fix = "Send `spamfilter serve` SIGHUP, which makes it read its settings again."
     return Finding("daemon", text, fix)
 
 

@@ -1,6 +1,6 @@
 """SpamAssassin's spamd protocol, without I/O: one request and one reply to a connection.
 
-STAMP, for the hook, and STATUS, for `spamfilter doctor`, are our own verbs.
+Our own verbs are STAMP for the hook, MOVED for `spamfilter-moved`, and STATUS for `doctor`.
 """
 
 import math
@@ -19,7 +19,7 @@ EXPANSION_STEP_BYTES = 1 << 18
 
 SCORING_VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "STAMP")
 BODILESS_VERBS = ("PING", "SKIP", "STATUS")
-VERBS = (*SCORING_VERBS, *BODILESS_VERBS, "TELL")
+VERBS = (*SCORING_VERBS, *BODILESS_VERBS, "TELL", "MOVED")
 
 OK = b"SPAMD/1.1 0 EX_OK\r\n"
 PONG = b"SPAMD/1.5 0 PONG\r\n"
@@ -38,6 +38,10 @@ class Request(NamedTuple):
     """By name in lower case."""
     message: bytes = b""
 
+    @property
+    def is_compressed(self) -> bool:
+        return "compress" in self.headers
+
 
 class RequestParser:
     """Turns bytes, cut anywhere, into one request, or raises RefusedError."""
@@ -50,7 +54,6 @@ class RequestParser:
         self._in_body = False
         self._length: int | None = None
         self._body_bytes = 0
-        self._expander: zlib._Decompress | None = None
 
     def feed(self, data: bytes) -> Request | None:
         """Return the request once it is whole. Empty data means that the client has finished."""
@@ -61,8 +64,6 @@ class RequestParser:
             self._feed_body(data)
             # Without a length, the message runs to the end of the input.
             if finished if self._length is None else self._body_bytes == self._length:
-                if self._expander and not self._expander.eof:
-                    raise RefusedError("compressed message is cut short")
                 return self._request._replace(message=self._buffer.message())
         if finished:
             raise RefusedError("request is cut short")
@@ -97,28 +98,31 @@ class RequestParser:
                 raise RefusedError("bad Content-length")
             self._length = int(length)
             check_size(self._length)
-        if (compression := headers.get("compress")) is not None:
-            if compression.lower() != "zlib":
-                raise RefusedError("unknown compression")
-            self._expander = zlib.decompressobj()
+        if headers.get("compress", "zlib").lower() != "zlib":
+            raise RefusedError("unknown compression")
 
     def _feed_body(self, data: bytes) -> None:
         if self._length is not None:
             data = data[: self._length - self._body_bytes]
         self._body_bytes += len(data)
-        check_size(self._body_bytes)
-        if self._expander is None:
-            self._buffer.add(data)
-            return
-        try:
-            # In steps, so that the limits stop a small message from expanding to a huge one.
-            while not self._expander.eof and (
-                piece := self._expander.decompress(data, EXPANSION_STEP_BYTES)
-            ):
-                self._buffer.add(piece)
-                data = self._expander.unconsumed_tail
-        except zlib.error as error:
-            raise RefusedError("bad compressed message") from error
+        self._buffer.add(data)
+
+
+def expand(request: Request, buffer: MessageBuffer) -> Request:
+    """Return a compressed request with its message as it was."""
+    expander, data = zlib.decompressobj(), request.message
+    try:
+        # In steps, so that the limits stop a small message from expanding to a huge one.
+        for start in range(0, len(data), EXPANSION_STEP_BYTES):
+            rest = data[start : start + EXPANSION_STEP_BYTES]
+            while not expander.eof and (piece := expander.decompress(rest, EXPANSION_STEP_BYTES)):
+                buffer.add(piece)
+                rest = expander.unconsumed_tail
+    except zlib.error as error:
+        raise RefusedError("bad compressed message") from error
+    if not expander.eof:
+        raise RefusedError("compressed message is cut short")
+    return request._replace(message=buffer.message())
 
 
 def _parse_request_line(line: str) -> Request:

@@ -84,6 +84,17 @@ def test_a_store_that_only_the_environment_names(home, tmp_path, monkeypatch):
     assert PASSWORD not in report
 
 
+def test_users_training_that_nothing_reads(home):
+    train(home)
+    train(home, 1, user="pat")
+    assert "names no user" in doctor("--home", home, status=1)
+    with Daemon(home):
+        assert "with --per-user" in doctor("--home", home, "--user", "pat", status=1)
+    with Daemon(home, "--per-user"):
+        assert "names no user" in doctor("--home", home, status=1)
+        assert "training of pat" in doctor("--home", home, "--user", "pat", status=0)
+
+
 def test_a_mistyped_option(home):
     assert "reason=bad-arguments" in doctor("--hom", home, status=1)
 

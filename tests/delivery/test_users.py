@@ -4,7 +4,6 @@ import os
 import pwd
 import socket
 import tempfile
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from pathlib import Path
 from subprocess import run
 
@@ -14,10 +13,9 @@ from spamfilter import SpamFilter
 from spamfilter.delivery import models
 from spamfilter.delivery.access import Access
 from spamfilter.delivery.limits import RefusedError
-from spamfilter.errors import StoreUnavailableError
-from tests.support.daemon import Daemon, train
+from spamfilter.engine.reading import read_or_give_up
+from tests.support.daemon import Daemon, run_hook, train
 from tests.support.mail import make_mail
-from tests.support.models import store_of
 from tests.support.programs import missing, require
 from tests.support.redis import Redis
 
@@ -25,16 +23,28 @@ SPAM = make_mail("spam", 1000)
 AS_HAM = ("Message-class: ham", "Set: local")
 
 
-def test_users_get_their_own_model_once_it_has_enough_training(home):
+def test_a_users_own_training_counts_for_them_alone(home):
     train(home)
     with Daemon(home, "--per-user") as daemon:
         site = daemon.score(SPAM)
-        assert b"DidSet" in daemon.ask("TELL", SPAM, "User: pat", *AS_HAM)
         assert daemon.score(SPAM, "User: pat") == site > 0
-        train(home, user="pat", swapped=True)
+        assert b"DidSet" in daemon.ask("TELL", SPAM, "User: pat", *AS_HAM)
         assert daemon.score(SPAM, "User: pat") < 0
         assert daemon.spamc("-u", "pat", stdin=SPAM).stdout.startswith(b"X-Spamfilter: ham")
         assert daemon.score(SPAM, "User: sam") == daemon.score(SPAM) == site
+
+
+def test_the_hook_takes_the_user_with_and_without_the_daemon(home):
+    def stamps():
+        return [run_hook(SPAM, "--home", home, f"--user={name}") for name in ("pat", "sam", "")]
+
+    train(home)
+    train(home, user="pat", swapped=True)
+    with Daemon(home, "--per-user") as daemon:
+        served = stamps()
+    assert daemon.log().count("STAMP user=") == 2
+    assert served == stamps()
+    assert served[0] != served[1] == served[2]
 
 
 def test_with_redis_down_users_keep_the_models_in_memory(home, tmp_path):
@@ -94,28 +104,14 @@ def test_only_the_mail_account_may_name_another_user(home, is_mail_account):
         assert pat.status().ham == is_mail_account
 
 
-def test_training_does_not_queue_without_end_behind_another_writer(home, monkeypatch):
-    train(home)
-    monkeypatch.setattr(models, "MAX_LEARNERS", 1)
-    monkeypatch.setattr(models, "LEARNER_WAIT_SECONDS", 0.1)
-    served = models.Models(str(home))
-    with ThreadPoolExecutor(2) as threads:
-        with store_of(home) as store, store.writing():
-            told = [threads.submit(served.tell, SPAM, "ham", None) for _ in range(2)]
-            (refused,), (waiting,) = wait(told, 30, FIRST_COMPLETED)
-        assert isinstance(refused.exception(), StoreUnavailableError)
-        assert waiting.result() == "new"
-    assert served.tell(SPAM, "ham", None) == "known"
-
-
 @pytest.mark.parametrize(("limit", "value"), [("MAX_OPEN_USERS", 2), ("MAX_USER_BYTES", 1)])
 def test_models_are_closed_to_stay_within_the_limits(home, monkeypatch, limit, value):
+    train(home, 10)
     users = [f"user{number}" for number in range(6)]
     for number, user in enumerate(users):
         train(home, user=user, swapped=number % 2)
     monkeypatch.setattr(models, limit, value)
     served = models.Models(str(home))
-    with ThreadPoolExecutor(8) as threads:
-        results = threads.map(lambda user: served.classify(SPAM, user), users * 10)
-    assert [result.verdict for result in results] == ["spam", "ham"] * 30
+    results = [served.classify([read_or_give_up(SPAM)], user)[0] for user in users * 3]
+    assert [result.verdict for result in results] == ["spam", "ham"] * 9
     assert len(served._users) <= 2

@@ -124,6 +124,10 @@ class Daemon:
     def log(self):
         return os.pread(self._log.fileno(), 1 << 30, 0).decode()
 
+    def children(self):
+        pid = self.process.pid
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
     def memory_mb(self, measure="VmRSS"):
         """Return the resident size now, or with "VmHWM" at its highest."""
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()

@@ -88,9 +88,11 @@ def _bytewise(data):
 
 def parse_spamd(pieces):
     """Return the request, or the text of its refusal."""
-    parser = spamd.RequestParser(MessageBuffer(Memory()))
+    buffer = MessageBuffer(Memory())
+    parser = spamd.RequestParser(buffer)
     try:
-        return next(filter(None, map(parser.feed, [*filter(None, pieces), b""])))
+        request = next(filter(None, map(parser.feed, [*filter(None, pieces), b""])))
+        return spamd.expand(request, buffer) if request.is_compressed else request
     except RefusedError as error:
         return str(error)
 

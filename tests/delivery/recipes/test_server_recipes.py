@@ -1,11 +1,13 @@
 """The recipes in docs/server-recipes.md, with each server under an account of its own."""
 
 import configparser
+import re
 import shlex
 import shutil
+import signal
 import smtplib
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -24,6 +26,11 @@ UNIT = "/etc/systemd/system/spamfilter.service"
 # Stands in for the account `spamfilter`, as `nobody` does for `vmail`.
 ACCOUNT = "daemon"
 STAMPERS = ("postfix", "exim", "dovecot")
+ODD_TRASH = "namespace inbox {\n mailbox Gone {\n special_use = \\Trash\n }\n}\n"
+
+
+def address(user):
+    return f"{user}@{smtp.DOMAIN}"
 
 
 class Site:
@@ -45,7 +52,9 @@ class Site:
             "7831": free_port(),
             "User=spamfilter": f"User={ACCOUNT}",
             "-u spamfilter": f"-u {ACCOUNT}",
+            "--mail-account vmail": "--mail-account nobody",
             "vmail": "nogroup",
+            "pat@example.org": address("pat"),
         }
 
     def snippet(self, title):
@@ -56,18 +65,18 @@ class Site:
         script = self.snippet(title)
         return subprocess.check_output(["sh", "-ec", script], cwd=self.desk, env=environment)
 
-    def start_daemon(self):
+    def start_daemon(self, *more):
         unit = configparser.ConfigParser()
         unit.read_string(self.snippet(UNIT).replace("\\\n", ""))
         program, command, *options = shlex.split(unit["Service"]["ExecStart"])
         assert command == "serve"
         account = as_account(unit["Service"]["User"], unit["Service"]["SupplementaryGroups"])
-        self.daemon = Daemon(self.model, *options, command=[program], env={}, **account)
+        self.daemon = Daemon(self.model, *options, *more, command=[program], env={}, **account)
         self._stack.enter_context(self.daemon)
 
     def start(self, stamper):
         self.start_daemon()
-        self._start_dovecot(with_hook=stamper == "dovecot")
+        self._start_dovecot(", with the hook" * (stamper == "dovecot"))
         self._port, self._client = self.dovecot.lmtp_port, smtplib.SMTP
         if stamper == "dovecot":
             self._client = smtplib.LMTP
@@ -78,20 +87,31 @@ class Site:
             lines = self.snippet("Exim: main section"), self.snippet("Exim: data ACL")
             self._port = self._stack.enter_context(smtp.exim(self._port, *lines))
 
+    def start_for_each_user(self):
+        self.start_daemon("--per-user")
+        self._start_dovecot(", for each user")
+        self._port = self._stack.enter_context(smtp.postfix(self.dovecot.lmtp_port, ""))
+        self._client = smtplib.SMTP
+
+    @contextmanager
+    def frozen_daemon(self):
+        self.daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.daemon.process.send_signal(signal.SIGCONT)
+
     def _start_dovecot(self, with_hook):
         self.places |= {"/etc/dovecot/sieve": self.folder, "/usr/local/lib/sieve": self.folder}
         files = ("95-spamfilter", "96-spamfilter-programs", "97-spamfilter-learning")
         settings = "".join(self.snippet(f"/etc/dovecot/conf.d/{name}.conf") for name in files)
-        self.dovecot = Dovecot(f"protocols = imap lmtp\n{settings}")
+        self.dovecot = Dovecot(f"protocols = imap lmtp\n{settings}{ODD_TRASH}")
         self.places["sievec"] = f"{require('sievec')} -c {self.dovecot.config}"
         for name, title in {
-            "junk.sieve": "/etc/dovecot/sieve/junk.sieve" + ", with the hook" * with_hook,
-            "learn-spam.sieve": "/etc/dovecot/sieve/learn-spam.sieve",
-            "learn-ham.sieve": "/etc/dovecot/sieve/learn-ham.sieve",
-            "spamfilter-learn": "/usr/local/lib/sieve/spamfilter-learn",
+            "junk.sieve": f"/etc/dovecot/sieve/junk.sieve{with_hook}",
+            "moved.sieve": "/etc/dovecot/sieve/moved.sieve",
         }.items():
             (self.folder / name).write_text(self.snippet(title))
-        require("spamc")
         self.shell("Offer the hook to Sieve" if with_hook else "Compile the script")
         self.shell("Offer the learner to Sieve")
         self._stack.enter_context(self.dovecot)
@@ -107,17 +127,25 @@ class Site:
         return stored(self.dovecot.maildir(user))
 
     def move(self, user, source, target):
-        with self.dovecot.client(user) as client:
+        with self.dovecot.client(address(user)) as client:
             if not client.folder_exists(target):
                 client.create_folder(target)
             client.select_folder(source)
-            client.move(client.search(), target)
+            messages = client.search()
+            assert messages
+            client.move(messages, target)
             assert client.search() == []
-            assert client.select_folder(target)[b"EXISTS"] == 1
+            assert client.select_folder(target)[b"EXISTS"] >= len(messages)
 
-    def label(self, raw):
-        with SpamFilter(self.model) as spam_filter:
-            return spam_filter.labels([identity(raw)])[0]
+    def wait_for_moves(self, count):
+        """Return the actions that the daemon has logged for moves, once there are that many."""
+        wait_for(lambda: self.daemon.log().count(" MOVED ") >= count)
+        return re.findall(r" MOVED .* action=(\w+)", self.daemon.log())
+
+    def learned(self, raw, user=None):
+        with SpamFilter(self.model, user=user) as spam_filter:
+            entry = spam_filter.learned([identity(raw)])[0]
+        return entry and (entry.label, entry.teacher)
 
 
 @pytest.fixture
@@ -146,11 +174,12 @@ def test_the_daemon_reads_the_model_that_training_writes(site):
 
 def test_an_account_outside_the_group_cannot_train(site):
     site.start_daemon()
-    command = ["sh", "-c", site.snippet("/usr/local/lib/sieve/spamfilter-learn"), "learn", "spam"]
+    program = site.places["/opt/spamfilter"] / "bin/spamfilter-moved"
+    command = [program, "--socket", site.daemon.socket, "--user", "pat", "--to", "Junk"]
     assert subprocess.run(command, input=HAM, **as_account("bin")).returncode != 0
-    assert site.label(HAM) is None
-    assert subprocess.run(command, input=HAM, **as_account("nobody")).returncode == 0
-    assert site.label(HAM) == "spam"
+    assert subprocess.run(command, input=SPAM, **as_account("nobody")).returncode == 0
+    assert site.wait_for_moves(1) == ["spam"]
+    assert (site.learned(HAM), site.learned(SPAM)) == (None, ("spam", "pat"))
 
 
 @pytest.mark.parametrize("stamper", STAMPERS)
@@ -189,36 +218,52 @@ def test_sieve_ignores_a_forged_stamp_if_the_hook_is_gone(site):
     assert (folder, copy.endswith(FORGED)) == ("INBOX", True)
 
 
+def test_a_frozen_milter_lets_mail_through(site):
+    site.start("postfix")
+    with site.frozen_daemon():
+        assert_delivered(site.receive("pat", FORGED), FORGED, None, "INBOX")
+
+
 @pytest.mark.parametrize("stamper", STAMPERS)
-def test_moving_mail_out_of_junk_retrains_the_model(site, stamper):
+def test_moves_teach_the_site_in_the_users_name(site, stamper):
     site.start(stamper)
     assert_delivered(site.receive("pat", SPAM), SPAM, "spam", "Junk")
-    assert site.label(SPAM) is None
-
     site.move("pat", "Junk", "INBOX")
-    assert site.label(SPAM) == "ham"
-    assert [folder for folder, _ in site.receive("kim", SPAM)] == ["INBOX"]
-
+    site.wait_for_moves(1)
+    assert site.learned(SPAM) == ("ham", address("pat"))
     site.move("pat", "INBOX", "Junk")
-    assert site.label(SPAM) == "spam"
-    assert [folder for folder, _ in site.receive("lee", SPAM)] == ["Junk"]
+    site.wait_for_moves(2)
+    assert site.learned(SPAM) == ("spam", address("pat"))
     assert "Error" not in site.dovecot.log()
 
 
-def test_deleting_from_junk_teaches_nothing(site):
+def test_deleting_or_tidying_spam_teaches_nothing(site):
     site.start("dovecot")
-    for user, trash in enumerate(["Trash", "Deleted Items", "Deleted Messages"]):
+    folders = ["Gone", "Deleted Items", "Bin", "Papierkorb", "Корзина", "Junk.Old", "Spam"]
+    for user, folder in enumerate(folders):
         site.receive(f"user{user}", SPAM)
-        site.move(f"user{user}", "Junk", trash)
-    assert site.label(SPAM) is None
+        site.move(f"user{user}", "Junk", folder)
+    site.receive("pat", HAM)
+    site.move("pat", "INBOX", "Archive")
+    site.move("pat", "Archive", "Spam")
+    site.move("pat", "Spam", "Lists.Café")
+    # Sieve itself passes over the marked trash and the archiving.
+    assert site.wait_for_moves(len(folders) + 1) == ["none"] * (len(folders) - 1) + ["spam", "ham"]
+    assert site.learned(SPAM) is None
 
 
-def test_a_large_message_uploaded_to_junk_is_learned(site):
+def test_a_frozen_daemon_holds_up_no_mail_client_and_misses_no_lesson(site):
     site.start("dovecot")
     large = SPAM + b"more of the same\n" * 60_000
-    with site.dovecot.client("pat") as client:
-        client.append("Junk", large)
-    assert site.label(large) == "spam"
+    site.receive("pat", *make_many("spam", 5, start=2000))
+    with site.frozen_daemon():
+        site.move("pat", "Junk", "INBOX")
+        site.move("pat", "INBOX", "Junk")
+        with site.dovecot.client(address("pat")) as client:
+            client.append("Junk", large)
+    assert site.wait_for_moves(11) == ["ham"] * 5 + ["spam"] * 6
+    assert site.learned(large)[0] == site.learned(make_many("spam", 1, 2000)[0])[0] == "spam"
+    assert "Error" not in site.dovecot.log()
 
 
 def test_moves_succeed_while_the_daemon_is_down(site):
@@ -228,4 +273,21 @@ def test_moves_succeed_while_the_daemon_is_down(site):
     site.move("pat", "Junk", "INBOX")
     site.move("pat", "INBOX", "Junk")
     assert site.mail("pat") == before
-    assert site.label(SPAM) is None
+    assert site.learned(SPAM) is None
+    assert "the daemon was not told" in site.dovecot.log()
+
+
+def test_each_user_gets_their_own_way(site):
+    require("spamc")
+    site.start_for_each_user()
+    assert_delivered(site.receive("pat", SPAM), SPAM, "spam", "Junk")
+    site.move("pat", "Junk", "Kept")
+    site.wait_for_moves(1)
+    assert_delivered(site.receive("pat", SPAM), SPAM, "ham", "INBOX")
+    assert_delivered(site.receive("kim", SPAM), SPAM, "spam", "Junk")
+
+    (site.desk / "missed.eml").write_bytes(HAM)
+    assert b"ok  users" in site.shell("Teach and check one user")
+    assert site.learned(HAM, address("pat")) == ("spam", "")
+    assert site.learned(HAM) is site.learned(SPAM) is None
+    assert "Error" not in site.dovecot.log()
