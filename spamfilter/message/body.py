@@ -18,8 +18,8 @@ _MAX_ASIDE_BYTES = 200
 _MAX_ATTACHMENTS = 8
 
 # A twin is compared by a few words from its start.
-_TWIN_BYTES = 2000
-_MIN_TWIN_WORDS, _MAX_TWIN_WORDS = 5, 16
+_TWIN_BYTES = 1000
+_MIN_TWIN_WORDS, _MAX_TWIN_WORDS = 4, 12
 _MAX_COMPARED_CHARACTERS = 20_000
 
 
@@ -105,12 +105,13 @@ def _with_aside(text: str, aside: str) -> str:
 def _says_something_else(twin: Part, text: str, alt_texts: list[str]) -> bool:
     """Whether most of a twin's words are missing from the text that is shown."""
     opening = twin._replace(body=twin.body[:_TWIN_BYTES]).text()
-    words = [word for word in opening.split()[:-1] if len(word) > 3 and word.isalpha()]
+    # Twins often put headings in capitals.
+    words = [word for word in filter(str.isalpha, opening.split()[:-1]) if word[3:] and not word.isupper()]
     if len(words) < _MIN_TWIN_WORDS:
         return False
     words = words[:: len(words) // _MAX_TWIN_WORDS + 1]
-    seen = " ".join([text, *alt_texts])[:_MAX_COMPARED_CHARACTERS].lower()
-    return 2 * sum(word.lower() in seen for word in words) < len(words)
+    seen = " ".join([text[:_MAX_COMPARED_CHARACTERS], *alt_texts])
+    return 2 * sum(map(seen.__contains__, words)) < len(words)
 
 
 def _describe(content: Content, charset: str) -> str:

@@ -1,7 +1,5 @@
 """Fit a text of any length into the room that a field has."""
 
-from itertools import filterfalse
-
 # Shares of the room. What they leave goes to the words in between.
 _OPENING, _ENDING = 0.6, 0.15
 _MAX_MIDDLE_CHARACTERS = 256 * 1024
@@ -11,13 +9,17 @@ _PADDING = (
     "\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180e\u200b\u200c\u200d\u200e\u200f\u202a\u202b"
     "\u202c\u202d\u202e\u2060\u2061\u2062\u2063\u2064\u2066\u2067\u2068\u2069\ufe0f\ufeff"
 )
+_ASCII = bytes(range(0x80))
+_SPACES = b" \t\n\r\f\v\xc2\xa0"
 _BLANKS = "\u2800\u3164\uffa0"
 _FILLERS = dict.fromkeys(_PADDING, "") | dict.fromkeys(_BLANKS, " ")
 
 
 def unpadded(text: str) -> str:
     if not text.isascii():
-        for filler in filter(text.__contains__, _FILLERS):
+        # Most text is nearly all ASCII, and what is left is quick to search.
+        foreign = text.encode().translate(None, _ASCII).decode()
+        for filler in filter(foreign.__contains__, _FILLERS):
             text = text.replace(filler, _FILLERS[filler])
     return text.strip()
 
@@ -35,14 +37,17 @@ def excerpt(text: str, max_bytes: int) -> str:
     They come in that order, so that a further cut takes only from the last.
     """
     room = int(max_bytes / _bytes_for_character(text[:max_bytes]))
-    if len(text) <= room or len(text := squeezed(text)) <= room:
+    # Blank space may not take the opening's place.
+    if len(text) > room and len(text[:room].encode().translate(None, _SPACES)) < room * 0.6:
+        text = squeezed(text)
+    if len(text) <= room:
         return text
     start = _word_edge(text, int(room * _OPENING))
     end = _word_edge(text, len(text) - int(room * _ENDING))
     edges, middle = f"{text[:start]} {text[end:].lstrip()}", text[start:end]
     if len(middle) > _MAX_MIDDLE_CHARACTERS:
         middle = f"{middle[: _MAX_MIDDLE_CHARACTERS // 2]} {middle[-_MAX_MIDDLE_CHARACTERS // 2 :]}"
-    words = list(filterfalse(set(edges.split()).__contains__, dict.fromkeys(middle.split())))
+    words = list(dict.fromkeys(middle.split()))
     step = len(" ".join(words)) // max(room - len(edges), 1) + 1
     return " ".join([edges, *words[::step]])[:room]
 

@@ -1,7 +1,7 @@
 """How text looks inside an element, given its style and the look outside it."""
 
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from spamfilter.message.markup.styles import (
     CLEAR,
@@ -20,19 +20,22 @@ _MIN_LEGIBLE_PIXELS = 4
 _MIN_LEGIBLE_CONTRAST = 24
 
 
-class Change(NamedTuple):
-    """What an element's style does to the look. The defaults leave it as it is."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Change:
+    """What an element's style does to the look."""
 
-    removes: bool = False
-    fades: bool = False
-    invisible: bool | None = None
-    font_size: tuple[float, float] = (0, 1)
-    colour: Colour = INHERITED
-    background: Colour = CLEAR
+    removes: bool
+    fades: bool
+    invisible: bool | None
+    font_size: tuple[float, float]
+    colour: Colour
+    background: Colour
 
 
-class Look(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
     is_legible: bool = True
+    shows_images: bool = True
     is_removed: bool = False
     """It takes no room on the page, and nothing inside it can undo that."""
     is_faded: bool = False
@@ -42,15 +45,14 @@ class Look(NamedTuple):
     colour: Colour = (0, 0, 0)
     background: Colour = (255, 255, 255)
 
-    def shows_images(self) -> bool:
-        return not (self.is_removed or self.is_faded or self.is_invisible)
-
     def leaves_gap(self, text: str) -> bool:
         """Whether this text, though it cannot be read, parts the words around it."""
         return not self.is_removed and (self.pixels >= _MIN_LEGIBLE_PIXELS or text.isspace())
 
 
-_NO_CHANGE = Change()
+# Equal ones are mostly one object, so that `look_inside` can know them by identity, which is quick.
+_shared_change = lru_cache(maxsize=1024)(Change)
+_shared_look = lru_cache(maxsize=1024)(Look)
 
 
 def is_sliver(style: Style) -> bool:
@@ -61,7 +63,7 @@ def change_of(style: Style) -> Change | None:
     if not style:
         return None
     get = style.get
-    change = Change(
+    return _shared_change(
         any(map(get, REMOVALS))
         or (get("cropped", False) and is_sliver(style))
         or (get("positioned", False) and any(map(get, SHIFTS))),
@@ -72,7 +74,6 @@ def change_of(style: Style) -> Change | None:
         # A box that was moved may lie over anything.
         UNKNOWN if get("background-image") or get("positioned") else get("background-color", CLEAR),
     )
-    return None if change == _NO_CHANGE else change
 
 
 @lru_cache(maxsize=4096)
@@ -85,9 +86,9 @@ def look_inside(outside: Look, change: Change) -> Look:
     background = (
         outside.background if change.background in (CLEAR, INHERITED) else change.background
     )
-    legible = pixels >= _MIN_LEGIBLE_PIXELS and _stands_out(colour, background)
-    legible &= not (removed or faded or invisible)
-    return Look(legible, removed, faded, invisible, pixels, colour, background)
+    shows = not (removed or faded or invisible)
+    legible = shows and pixels >= _MIN_LEGIBLE_PIXELS and _stands_out(colour, background)
+    return _shared_look(legible, shows, removed, faded, invisible, pixels, colour, background)
 
 
 def _stands_out(colour: Colour, background: Colour) -> bool:

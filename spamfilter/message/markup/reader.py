@@ -22,11 +22,20 @@ from spamfilter.message.markup.tags import (
 MAX_TAGS = 50_000
 _MAX_STEPS_FOR_TAG = 20
 _MAX_CARRIED_OVER = 8
+_FRAME = TABLE_PARTS - {"caption", "td", "th"}
+_IN_FRAME = TABLE_PARTS - {"table"}
 
-# An open element: its tag, the look inside it, the name of the block that it is or lies in, the
-# keys of it and its ancestors, and its parent. A named tuple would take five times as long to make.
-_Element: TypeAlias = tuple[Tag, Look, str, Keys, "_Element"]
-_ROOT: _Element = (TAGS["!"], Look(), "", NO_KEYS, None)  # type: ignore[assignment]
+# An open element. A named tuple would take five times as long to make.
+_Element: TypeAlias = tuple[
+    Tag,
+    Look,  # of the text in it
+    str,  # the name of the block that it is, or lies in
+    Look,  # of the cells in it: a browser moves all else out of a table's frame
+    Keys,  # of it and its ancestors
+    "_Element",  # its parent
+]
+_NO_TAG = TAGS["!"]
+_ROOT: _Element = (_NO_TAG, Look(), "", Look(), NO_KEYS, None)  # type: ignore[assignment]
 
 
 class Page(NamedTuple):
@@ -43,21 +52,19 @@ class Page(NamedTuple):
 
 def read_html(markup: str) -> Page:
     pieces = TAG.split(markup, MAX_TAGS)
-    written, texts = pieces[1::2], pieces[2::2]
-    rest = TAG.sub(" ", texts.pop()) if len(written) == MAX_TAGS else ""
+    written = pieces[1::2]
+    rest = TAG.sub(" ", pieces.pop()) if len(written) == MAX_TAGS else ""
     tags = list(map(TAGS.__getitem__, written))
-    names = dict.fromkeys([tag.name for tag in tags])
-    css = ""
-    if "style" in names:
-        styles = zip(tags, written, strict=True)
-        css = "".join([style_text(tag, text) for tag, text in styles if tag.name == "style"])
+    distinct = dict(zip(tags, written, strict=True))
+    names = dict.fromkeys([tag.name for tag in distinct])
+    css = "".join([style_text(tag, text) for tag, text in distinct.items() if tag.name == "style"])
     # A browser supplies these where they are missing, and rules may name them.
-    implied = [TAGS[name] for name in ("html", "body") if name not in names]
-    reader = _Reader(Sheet(css), _MAX_STEPS_FOR_TAG * (len(tags) + 1000))
-    reader.read([TAGS["!"], *implied, *tags], [*[""] * len(implied), pieces[0], *texts])
+    implied = [TAGS[name] for name in ("html", "body") if css and name not in names]
+    reader = _Reader(Sheet(css, [*implied, *distinct]), _MAX_STEPS_FOR_TAG * (len(tags) + 1000))
+    reader.read([*implied, _NO_TAG, *tags], [""] * len(implied) + pieces[::2])
     return Page(
         unescape("".join(reader.seen) + rest),
-        [unescape(alt_text(tag)) for tag in reader.pointers if tag.name == "img"],
+        [unescape(alt_text(tag)) for tag in reader.pointers if "alt" in tag.attributes],
         [tag.address for tag in reader.pointers],
         unescape("".join(reader.hidden)),
         list(filter(None, names)),
@@ -69,7 +76,7 @@ class _Reader:
         self.seen: list[str] = []
         self.hidden: list[str] = []
         self.pointers: list[Tag] = []
-        self._sheet = sheet or None
+        self._sheet = sheet
         self._steps_left = steps
 
     def read(self, tags: list[Tag], texts: list[str]) -> None:
@@ -77,64 +84,63 @@ class _Reader:
         seen, element = self.seen, _ROOT
         for tag, text in zip(tags, texts, strict=False):
             if tag.is_end:
-                at_tag = element[1]
-                is_innermost = element[0].name == tag.name != "body"
-                element = element[4] if is_innermost else self._end(element, tag.name)
-                look = element[1]
-            else:
+                if tag.parts_words and not element[1].is_removed:
+                    seen.append(" ")
+                element = element[5] if element[0].name == tag.name else self._end(element, tag)
+            elif tag.name:
                 if element[2] in tag.ends:
                     element = self._end_blocks(element, tag)
                 inner = self._open(element, tag)
-                at_tag = inner[1]
-                if tag.opens:
-                    element = inner
-                if (tag.address or tag.name == "img") and at_tag.shows_images():
-                    self.pointers.append(tag)
-                look = element[1]
-            if not at_tag.is_removed:
-                seen.append(tag.gap)
-            if look.is_legible or self._steps_left < 0:
-                seen.append(text)
-            elif text:
-                self.hidden.append(text)
-                if look.leaves_gap(text):
+                if tag.parts_words and not inner[1].is_removed:
                     seen.append(" ")
+                if tag.points and inner[1].shows_images:
+                    self.pointers.append(tag)
+                if tag.has_contents:
+                    element = inner
+            if not text:
+                continue
+            if element[1].is_legible or self._steps_left < 0:
+                seen.append(text)
+            else:
+                self.hidden.append(text)
+                seen.append(" " * element[1].leaves_gap(text))
 
     def _open(self, parent: _Element, tag: Tag) -> _Element:
-        _, look, block, keys, _ = parent
+        _, look, block, cell_look, keys, _ = parent
         change = tag.change
-        if self._sheet is not None and tag.name:
-            change, keys = self._sheet.apply(tag, keys)
+        if tag in self._sheet.subjects:
+            change, keys = self._sheet[tag, keys]
+        inner = cell_look if block in _FRAME and tag.name in _IN_FRAME else look
         if change:
-            look = look_inside(look, change)
-        return tag, look, tag.name if tag.is_block else block, keys, parent
+            inner = look_inside(inner, change)
+        if not tag.is_block:
+            return tag, inner, block, cell_look, keys, parent
+        return tag, look if tag.name in _FRAME else inner, tag.name, inner, keys, parent
 
-    def _end(self, innermost: _Element, name: str) -> _Element:
+    def _end(self, innermost: _Element, ending: Tag) -> _Element:
         """End an element that others were left open in. A stray end tag ends nothing."""
-        if name in ("body", "html"):
-            return innermost
         element, left_open = innermost, []
         # Only a table's own end tags reach out of its cells.
-        barriers = ("table",) if name in TABLE_PARTS else TABLE_PARTS
-        while (tag := element[0]).name != name:
+        barriers = ("table",) if ending.name in TABLE_PARTS else TABLE_PARTS
+        while (tag := element[0]).name != ending.name:
             self._steps_left -= 1
             if element is _ROOT or tag.name in barriers or self._steps_left < 0:
                 return innermost
             left_open.append(tag)
-            element = element[4]
-        return self._carry_over(element[4], left_open, tag)
+            element = element[5]
+        return self._carry_over(element[5], left_open, tag)
 
     def _end_blocks(self, element: _Element, starting: Tag) -> _Element:
         """End the blocks whose end tag may be left out before this start tag."""
         left_open = []
         while element[2] in starting.ends:
             left_open.append(element[0])
-            element = element[4]
+            element = element[5]
         return self._carry_over(element, left_open[:-1], left_open[-1])
 
     def _carry_over(self, element: _Element, left_open: list[Tag], ended: Tag) -> _Element:
         """Open again what a browser would, of the elements in an ended one, innermost first."""
-        if any(tag.name in TABLE_PARTS for tag in (*left_open, ended)):
+        if ended.name in TABLE_PARTS:
             return element
         carried = [
             tag for tag in left_open if tag.name in FORMATTING or tag.is_block > ended.is_block

@@ -58,29 +58,37 @@ class Rule(NamedTuple):
     declarations: Declarations
 
 
-class Sheet:
-    """The rules of one page."""
+class Sheet(dict[tuple[Tag, Keys], tuple[Change | None, Keys]]):
+    """The rules of one page.
 
-    def __init__(self, css: str) -> None:
+    `sheet[tag, ancestors]` is the tag's effect, and the keys of the ancestors of what it holds.
+    """
+
+    def __init__(self, css: str, tags: list[Tag]) -> None:
         self._rules, self._ancestor_keys = _INDEXES[css]
-        self._applied: dict[tuple[Tag, Keys], tuple[Change | None, Keys]] = {}
+        self.subjects = self._subjects(tags) if self._rules else set()
+        """The tags that a rule may bear on."""
 
-    def __bool__(self) -> bool:
-        return bool(self._rules)
+    def _subjects(self, tags: list[Tag]) -> set[Tag]:
+        keys = self._ancestor_keys.union(self._rules)
+        if any(key[0] in "*>" for key in keys):
+            return set(tags)
+        attributes = {"class", "id", *[key[1:] for key in keys if key[0] == "["]}
+        return {
+            tag for tag in tags if tag.name in keys or not attributes.isdisjoint(tag.attributes)
+        }
 
-    def apply(self, tag: Tag, ancestors: Keys) -> tuple[Change | None, Keys]:
-        """Return a tag's effect, and the keys of the ancestors of whatever it holds."""
-        if not (applied := self._applied.get((tag, ancestors))):
-            keys = _keys_of(tag)
-            applied = self._change(tag, keys, ancestors), self._inside(keys, ancestors)
-            self._applied[tag, ancestors] = applied
+    def __missing__(self, place: tuple[Tag, Keys]) -> tuple[Change | None, Keys]:
+        tag, ancestors = place
+        keys = _keys_of(tag)
+        applied = self[place] = self._change(tag, keys, ancestors), self._inside(keys, ancestors)
         return applied
 
     def _change(self, tag: Tag, keys: set[str], ancestors: Keys) -> Change | None:
         rules = [
             rule
-            for key in self._rules.keys() & keys
-            for rule in self._rules[key]
+            for key in keys
+            for rule in self._rules.get(key, ())
             if rule.selector.own <= keys and rule.selector.ancestors <= ancestors
         ]
         if not rules:

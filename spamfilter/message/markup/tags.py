@@ -2,7 +2,6 @@
 
 import html
 import re
-from dataclasses import dataclass
 
 from spamfilter.message.markup.looks import Change, change_of, is_sliver
 from spamfilter.message.markup.memo import Memo
@@ -20,15 +19,18 @@ from spamfilter.message.markup.styles import (
 # possessive ones.
 TAG = re.compile(
     r"""<(
-        (?i:style|script)(?=[\s/>])[^<]*+.*?(?:</(?i:style|script)|\Z)[^>]*+
+        /[a-zA-Z]++(?=>)
+      | (?i:style|script)(?=[\s/>])[^<]*+.*?(?:</(?i:style|script)|\Z)[^>]*+
       | /?[a-zA-Z][^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|)[^>=]*+){0,9999}[^>]*+  # ">" may be quoted
       | !(?=--)                                                                # a comment
       | [!?/][^>]*+                                                            # a declaration
     )(?:(?<=<!)--(?:-?>|(?:[^-]*+-(?!-!?>)){0,999}[^-]*+.*?(?:--!?>|\Z))|>?)""",
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
-_NAME = re.compile(r"(/?)([a-zA-Z][^\s/>]*+)|", re.ASCII)
-_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?""", re.ASCII)
+_NAME = re.compile(r"/?([a-zA-Z][^\s/>]*+)", re.ASCII)
+_ATTRIBUTE = re.compile(
+    r"""([^\s/=]++)(?:\s*+=\s*+["']?+((?<=")[^"]*+|(?<=')[^']*+|\S*+)["']?+)?""", re.ASCII
+)
 _ENTITY = re.compile(r"(&#?\w{1,32};?)")
 _ENTITIES = Memo(html.unescape)
 _MAX_TAG_CHARACTERS = 1 << 20
@@ -70,25 +72,39 @@ _ENDS = {
 _NONE = _names("")
 
 
-@dataclass(slots=True, eq=False)
 class Tag:
-    name: str
-    """Empty for a comment or a declaration."""
-    is_end: bool
-    opens: bool
-    """Whether it starts an element that has contents."""
-    is_block: bool
-    gap: str
-    """What it puts between the texts on its two sides."""
-    ends: frozenset[str]
-    attributes: dict[str, str]
-    address: str
-    """What it links to or loads."""
-    defaults: Style
-    """What its name and attributes ask for, which any CSS overrides."""
-    inline: Declarations
-    change: Change | None
-    """Its effect if no style sheet has a rule for it."""
+    """A tag, read once however often it is written."""
+
+    __slots__ = (
+        *("address", "attributes", "change", "defaults", "ends", "has_contents", "inline"),
+        *("is_block", "is_end", "name", "parts_words", "points"),
+    )
+
+    def __init__(self, text: str) -> None:
+        opening = _NAME.match(text)
+        name = opening[1].lower() if opening else ""
+        self.is_end = text[0] == "/"
+        # A browser reads on in the body after its end tag.
+        if not name or (self.is_end and name in ("body", "html")):
+            name, self.is_end = "", False
+        self.name = name
+        """Empty for what has no effect, such as a comment."""
+        self.has_contents = name not in _EMPTY
+        self.is_block = name in BLOCKS
+        self.parts_words = name in _PARTING
+        self.ends = _ENDS.get(name, _NONE)
+        end = text.find(">") + 1 if name in ("style", "script") else _MAX_TAG_CHARACTERS
+        found = _ATTRIBUTE.findall(text, len(name), end) if name else ()
+        self.attributes = {key.lower(): value for key, value in reversed(found)}
+        get = self.attributes.get
+        self.address: str = get("href") or get("src") or get("action", "")
+        self.points = bool(self.address) or name == "img"
+        """Whether it leads to a page or stands for an image."""
+        self.defaults = _defaults(name, self.attributes)
+        """What its name and attributes ask for, which any CSS overrides."""
+        self.inline, self.change = _INLINE[get("style", "")]
+        if self.defaults:
+            self.change = change_of(self.defaults | self.inline.normal | self.inline.important)
 
 
 def unescape(text: str) -> str:
@@ -101,37 +117,10 @@ def unescape(text: str) -> str:
 
 def alt_text(image: Tag) -> str:
     """Return what stands for an image, unless that is a speck such as a tracking pixel."""
-    if not (text := image.attributes.get("alt")):
-        return ""
-    sizes = ";".join(f"{name}:{image.attributes.get(name, '')}" for name in ("width", "height"))
-    style = DECLARATIONS[sizes].normal | image.inline.normal | image.inline.important
-    return "" if is_sliver(style) else text
-
-
-def _read_tag(text: str) -> Tag:
-    opening = _NAME.match(text)
-    assert opening
-    is_end, name = bool(opening[1]), (opening[2] or "").lower()
-    attributes = {}
-    if name and not is_end:
-        end = text.find(">") % (len(text) + 1) if name in ("style", "script") else len(text)
-        found = _ATTRIBUTE.findall(text, opening.end(), min(end, _MAX_TAG_CHARACTERS))
-        attributes = {key.lower(): value.strip("\"'") for key, value in reversed(found)}
-    defaults = _defaults(name, attributes)
-    inline = DECLARATIONS[unescape(attributes.get("style", ""))]
-    return Tag(
-        name,
-        is_end,
-        bool(name) and not is_end and name not in _EMPTY,
-        name in BLOCKS,
-        " " if name in _PARTING else "",
-        _NONE if is_end else _ENDS.get(name, _NONE),
-        attributes,
-        attributes.get("href") or attributes.get("src") or attributes.get("action", ""),
-        defaults,
-        inline,
-        change_of(defaults | inline.normal | inline.important),
-    )
+    get = image.attributes.get
+    sizes = DECLARATIONS[f"width:{get('width', '')};height:{get('height', '')}"]
+    style = sizes.normal | image.inline.normal | image.inline.important
+    return "" if is_sliver(style) else get("alt", "")
 
 
 def _defaults(name: str, attributes: dict[str, str]) -> Style:
@@ -153,4 +142,11 @@ def _defaults(name: str, attributes: dict[str, str]) -> Style:
     return style
 
 
-TAGS = Memo(_read_tag)
+def _read_inline(text: str) -> tuple[Declarations, Change | None]:
+    """Return a style attribute's declarations, and their effect where nothing else has a say."""
+    inline = DECLARATIONS[unescape(text)]
+    return inline, change_of(inline.normal | inline.important)
+
+
+_INLINE = Memo(_read_inline)
+TAGS = Memo(Tag)
