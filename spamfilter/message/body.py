@@ -14,7 +14,8 @@ from spamfilter.message.shown import CALENDAR_TYPES, HTML_TYPES, shown_parts
 MAX_BODY_BYTES = 5000
 # Attachments and alt texts may not outweigh a body that has a say of its own.
 _MIN_BODY_CHARACTERS = 80
-_MAX_ASIDE_BYTES = 200
+_MIN_ASIDE_BYTES = 50
+_BODY_FOR_ASIDE = 30
 _MAX_ATTACHMENTS = 8
 
 # A twin is compared by a few words from its start.
@@ -98,7 +99,11 @@ def read_body(parts: list[Part], charset: str) -> tuple[str, str, str]:
 
 
 def _with_aside(text: str, aside: str) -> str:
-    room = MAX_BODY_BYTES if len(text) < _MIN_BODY_CHARACTERS else _MAX_ASIDE_BYTES
+    room = (
+        MAX_BODY_BYTES
+        if len(text) < _MIN_BODY_CHARACTERS
+        else _MIN_ASIDE_BYTES + len(text) // _BODY_FOR_ASIDE
+    )
     return f"{text}\n{excerpt(aside, room)}".strip()
 
 
@@ -106,7 +111,11 @@ def _says_something_else(twin: Part, text: str, alt_texts: list[str]) -> bool:
     """Whether most of a twin's words are missing from the text that is shown."""
     opening = twin._replace(body=twin.body[:_TWIN_BYTES]).text()
     # Twins often put headings in capitals.
-    words = [word for word in filter(str.isalpha, opening.split()[:-1]) if word[3:] and not word.isupper()]
+    words = [
+        word
+        for word in filter(str.isalpha, opening.split()[:-1])
+        if word[3:] and not word.isupper()
+    ]
     if len(words) < _MIN_TWIN_WORDS:
         return False
     words = words[:: len(words) // _MAX_TWIN_WORDS + 1]

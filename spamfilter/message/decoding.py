@@ -10,9 +10,9 @@ import webencodings
 
 # Detection is slow, and a few lines settle it.
 _DETECTION_LINES = 6
-_DETECTION_BYTES = 2000
+_DETECTION_BYTES = 400
 # Markup and English say nothing of the charset, and may fill a very long line.
-_LONG_ASCII = re.compile(rb"([ -~]{40})[ -~]{200,}+")
+_LONG_ASCII = re.compile(rb"(?<![\x1b -~])([ -~]{40})[ -~]{100,}([ -~]{40})")
 # What mail comes in without a label. Rarer charsets would mostly be wrong guesses.
 _DETECTED = (
     *(
@@ -83,7 +83,7 @@ def _detect(data: bytes) -> str:
 
     # Whole lines, so that no character is cut.
     lines = (line for line in data.split(b"\n") if not line.isascii() or _ESCAPE in line)
-    sample = _LONG_ASCII.sub(rb"\1 ", b"\n".join(islice(lines, _DETECTION_LINES)))
+    sample = _LONG_ASCII.sub(rb"\1 \2", b"\n".join(islice(lines, _DETECTION_LINES)))
     found = chardet.detect(
         sample.replace(b"\0", b"") + b"\n",
         include_encodings=_DETECTED,

@@ -2,7 +2,8 @@
 
 # Shares of the room. What they leave goes to the words in between.
 _OPENING, _ENDING = 0.6, 0.15
-_MAX_MIDDLE_CHARACTERS = 256 * 1024
+# Of a very long middle, only so many evenly spaced stretches are looked at.
+_STRETCHES, _STRETCH_CHARACTERS = 8, 2000
 _CHUNK_CHARACTERS = 256 * 1024
 # These take no room on the page. Newsletters put hundreds of them after their preview line.
 _PADDING = (
@@ -45,8 +46,10 @@ def excerpt(text: str, max_bytes: int) -> str:
     start = _word_edge(text, int(room * _OPENING))
     end = _word_edge(text, len(text) - int(room * _ENDING))
     edges, middle = f"{text[:start]} {text[end:].lstrip()}", text[start:end]
-    if len(middle) > _MAX_MIDDLE_CHARACTERS:
-        middle = f"{middle[: _MAX_MIDDLE_CHARACTERS // 2]} {middle[-_MAX_MIDDLE_CHARACTERS // 2 :]}"
+    if (spare := len(middle) - _STRETCHES * _STRETCH_CHARACTERS) > 0:
+        stride = _STRETCH_CHARACTERS + spare // (_STRETCHES - 1)
+        starts = range(0, _STRETCHES * stride, stride)
+        middle = " ".join([middle[start : start + _STRETCH_CHARACTERS] for start in starts])
     words = list(dict.fromkeys(middle.split()))
     step = len(" ".join(words)) // max(room - len(edges), 1) + 1
     return " ".join([edges, *words[::step]])[:room]

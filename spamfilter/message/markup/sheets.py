@@ -93,8 +93,8 @@ class Sheet(dict[tuple[Tag, Keys], tuple[Change | None, Keys]]):
         ]
         if not rules:
             return tag.change
-        cascade = [*(rule.declarations for rule in sorted(rules)), tag.inline]
-        style = dict(tag.defaults)
+        cascade = [*(rule.declarations for rule in sorted(rules)), DECLARATIONS[tag.style]]
+        style = dict(DECLARATIONS[tag.defaults].normal)
         for declarations in cascade:
             style |= declarations.normal
         for declarations in cascade:

@@ -3,16 +3,9 @@
 import html
 import re
 
-from spamfilter.message.markup.looks import Change, change_of, is_sliver
+from spamfilter.message.markup.looks import change_of, is_sliver
 from spamfilter.message.markup.memo import Memo
-from spamfilter.message.markup.styles import (
-    COLOURS,
-    DECLARATIONS,
-    NORMAL_PIXELS,
-    UNKNOWN,
-    Declarations,
-    Style,
-)
+from spamfilter.message.markup.styles import DECLARATIONS, Style
 
 # Each branch matches whatever follows its opening, so nothing is ever tried twice. Groups repeat a
 # bounded number of times because each turn takes memory: Python before 3.11.5 mismatches
@@ -55,7 +48,14 @@ FORMATTING = _names("a b big code em font i nobr s small strike strong tt u")
 _EMPTY = _names("area base br col embed hr img input link meta param script source style track wbr")
 _PARTING = BLOCKS | _names("br hr img input")
 _NEVER_SHOWN = _names("datalist noembed template title")
-_PAINTABLE = TABLE_PARTS | {"body"}
+_BACKDROP = (("bgcolor", "background-color:{};"), ("background", "background-image:url();"))
+_PRESENTATION: dict[str, tuple[tuple[str, str], ...]] = {
+    **dict.fromkeys(TABLE_PARTS, _BACKDROP),
+    "body": (*_BACKDROP, ("text", "color:{};")),
+    # Even the least of these sizes is legible.
+    "font": (("color", "color:{};"), ("size", "font-size:medium;")),
+    "a": (("href", "color:linktext;"),),
+}
 
 # The open blocks that each start tag ends, as in the HTML standard's "optional tags".
 _IN_ROW = _SECTIONS | {"td", "th", "caption"}
@@ -76,7 +76,7 @@ class Tag:
     """A tag, read once however often it is written."""
 
     __slots__ = (
-        *("address", "attributes", "change", "defaults", "ends", "has_contents", "inline"),
+        *("address", "attributes", "change", "defaults", "ends", "has_contents", "style"),
         *("is_block", "is_end", "name", "parts_words", "points"),
     )
 
@@ -101,10 +101,10 @@ class Tag:
         self.points = bool(self.address) or name == "img"
         """Whether it leads to a page or stands for an image."""
         self.defaults = _defaults(name, self.attributes)
-        """What its name and attributes ask for, which any CSS overrides."""
-        self.inline, self.change = _INLINE[get("style", "")]
-        if self.defaults:
-            self.change = change_of(self.defaults | self.inline.normal | self.inline.important)
+        """As CSS, what its name and attributes ask for. Any other CSS overrides it."""
+        self.style = unescape(get("style", ""))
+        self.change = _CHANGES[self.defaults + self.style]
+        """Its effect if no style sheet has a rule for it."""
 
 
 def unescape(text: str) -> str:
@@ -118,35 +118,23 @@ def unescape(text: str) -> str:
 def alt_text(image: Tag) -> str:
     """Return what stands for an image, unless that is a speck such as a tracking pixel."""
     get = image.attributes.get
-    sizes = DECLARATIONS[f"width:{get('width', '')};height:{get('height', '')}"]
-    style = sizes.normal | image.inline.normal | image.inline.important
-    return "" if is_sliver(style) else get("alt", "")
+    sizes = f"width:{get('width', '')};height:{get('height', '')};"
+    return "" if _IS_SPECK[sizes + image.style] else get("alt", "")
 
 
-def _defaults(name: str, attributes: dict[str, str]) -> Style:
-    style: Style = {}
-    if "hidden" in attributes or name in _NEVER_SHOWN:
-        style["display"] = True
-    if name in _PAINTABLE:
-        if colour := attributes.get("bgcolor"):
-            style["background-color"] = COLOURS[colour.strip().lower()]
-        if attributes.get("background"):
-            style["background-image"] = True
-    if name == "a" and "href" in attributes:
-        style["color"] = UNKNOWN
-    elif name == "font" and "size" in attributes:
-        # Even the least of these sizes is legible.
-        style["font-size"] = NORMAL_PIXELS, 0
-    if name in ("font", "body") and (colour := attributes.get("color") or attributes.get("text")):
-        style["color"] = COLOURS[colour.strip().lower()]
-    return style
+def _defaults(name: str, attributes: dict[str, str]) -> str:
+    css = "display:none;" if "hidden" in attributes or name in _NEVER_SHOWN else ""
+    for attribute, declaration in _PRESENTATION.get(name, ()):
+        if value := attributes.get(attribute):
+            css += declaration.format(value if value.strip("# ").isalnum() else "unknown")
+    return css
 
 
-def _read_inline(text: str) -> tuple[Declarations, Change | None]:
-    """Return a style attribute's declarations, and their effect where nothing else has a say."""
-    inline = DECLARATIONS[unescape(text)]
-    return inline, change_of(inline.normal | inline.important)
+def _style(css: str) -> Style:
+    normal, important = DECLARATIONS[css]
+    return normal | important
 
 
-_INLINE = Memo(_read_inline)
+_CHANGES = Memo(lambda css: change_of(_style(css)))
+_IS_SPECK = Memo(lambda css: is_sliver(_style(css)))
 TAGS = Memo(Tag)
