@@ -1,20 +1,20 @@
-"""Which of the folders that a user names can be followed, and a sample of what they taught."""
+"""Start and stop following the folders that a person names."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from spamfilter.accounts.database import open_state
+from spamfilter.accounts.discovery import Found
+from spamfilter.accounts.grouping import add_folders, unsure_beside, without_empty
+from spamfilter.accounts.register import Account, folder_name, load_accounts, save_accounts
 from spamfilter.accounts.roles import is_trash
-from spamfilter.accounts.state import Folder
 from spamfilter.config import Config
-from spamfilter.engine.spam_filter import SpamFilter
-from spamfilter.errors import ConfigError
-from spamfilter.mailboxes import open_mailbox
+from spamfilter.errors import ConfigError, MailboxError
+from spamfilter.mailboxes import IMAP_SCHEMES, open_mailbox
 from spamfilter.mailboxes.files import Stream
-from spamfilter.message.identity import identity
 from spamfilter.results import Label
-
-SAMPLE_MESSAGES = 2000
 
 
 class Choice(NamedTuple):
@@ -31,6 +31,8 @@ def check_folders(paths: Iterable[tuple[str, Label]], home: str, config: Config)
         with open_mailbox(path, home, config) as mailbox:
             if isinstance(mailbox, Stream):
                 raise ConfigError(f"{path} can be read only once. Give it to `spamfilter train`.")
+            if mailbox.is_single and not mailbox.writable:
+                raise ConfigError(f"{path} is one message. Give it to `spamfilter train`.")
             if is_trash(mailbox):
                 choice.trash.append(mailbox.name)
             elif choice.follow.setdefault(mailbox.name, label) != label:
@@ -38,14 +40,46 @@ def check_folders(paths: Iterable[tuple[str, Label]], home: str, config: Config)
     return choice
 
 
-def sample_mail(
-    spam_filter: SpamFilter, sizes: Mapping[Folder, int], label: Label
-) -> Iterator[bytes]:
-    """Yield learned mail of a label, from each of its folders in proportion."""
-    sizes = {folder: size for folder, size in sizes.items() if folder.label == label and size}
-    for folder, size in sizes.items():
-        share = math.ceil(SAMPLE_MESSAGES * size / sum(sizes.values()))
-        with open_mailbox(folder.name, spam_filter.home, spam_filter.config) as mailbox:
-            for mail in mailbox.read([listed.key for listed in mailbox.listing()[-share:]]):
-                if spam_filter.labels([identity(mail.raw)]) == [label]:
-                    yield mail.raw
+def choose_folders(
+    home: str, follow: Sequence[Found], stop: Sequence[str] = (), *, with_unsure: bool = False
+) -> list[Account]:
+    """Change `accounts.toml`, and return the accounts that it then holds."""
+    with open_state(home) as state:
+        accounts = load_accounts(home)
+        for path in stop:
+            name = _find_followed(accounts, path)
+            for account in accounts:
+                account.drop(name)
+        if follow:
+            # A backup from another computer names folders that were never on this one.
+            served = {name for name, health in state.health().items() if health.good_at}
+            accounts = [each for each in accounts if each.name in served or not _is_absent(each)]
+        accounts = add_folders(without_empty(accounts), follow)
+        followed = {name for account in accounts for name, _ in account.places()}
+        for account in accounts if with_unsure else ():
+            if account.is_sorted and (unsure := unsure_beside(account.junk)) not in followed:
+                account.unsure = account.unsure or unsure
+        save_accounts(home, accounts)
+    return accounts
+
+
+def missing_folders(account: Account) -> list[str]:
+    local = (name for name, _ in account.places() if not name.startswith(IMAP_SCHEMES))
+    # After a # come Gmail labels.
+    return [name for name in local if not any(map(os.path.exists, (name, name.partition("#")[0])))]
+
+
+def _is_absent(account: Account) -> bool:
+    return len(missing_folders(account)) == len(list(account.places()))
+
+
+def _find_followed(accounts: Sequence[Account], path: str) -> str:
+    names = {path, os.path.abspath(path), os.path.realpath(path)}
+    with suppress(ConfigError, MailboxError):
+        names.add(folder_name(path))
+    followed = [name for account in accounts for name, _ in account.places()]
+    for name in followed:
+        if name in names:
+            return name
+    listed = "".join(f"\n  {name}" for name in followed) or " none"
+    raise ConfigError(f"{path} is not followed. The followed folders are:{listed}")

@@ -1,100 +1,138 @@
-"""The file in which `sync` and `filter` remember things between runs. See docs/folders.md."""
+"""The file in which rounds remember things. docs/folders.md describes its tables."""
 
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
+from spamfilter.accounts.state import State
 from spamfilter.errors import StoreError, StoreUnavailableError
 from spamfilter.system.home import make_home
 from spamfilter.system.locks import attempts, try_record_lock
 
 DATABASE_NAME = "sync.db"
 LOCK_NAME = "sync.lock"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK_WAIT_SECONDS = 300
 
-# Users keep this file: a change here needs a new version, and a way to upgrade the old ones.
+# Users keep this file: a change here needs a new version, and a step in `migration`.
 # Names and keys are bytes, because file names need not be text in any encoding.
-_SCHEMA = f"""
-BEGIN;
+_SCHEMA = """
 CREATE TABLE folders (
     id INTEGER PRIMARY KEY,
     name BLOB NOT NULL UNIQUE,
-    label TEXT NOT NULL,
-    fresh INTEGER NOT NULL,
+    place TEXT NOT NULL,
+    is_started INTEGER NOT NULL DEFAULT 0,
     version TEXT
 );
 CREATE TABLE copies (
-    folder INTEGER NOT NULL REFERENCES folders,
+    id INTEGER PRIMARY KEY,
+    folder INTEGER REFERENCES folders,
     key BLOB NOT NULL,
-    identity BLOB NOT NULL,
-    seen INTEGER NOT NULL,
-    PRIMARY KEY (folder, key)
-) WITHOUT ROWID;
-CREATE INDEX copies_by_identity ON copies (identity);
-CREATE TABLE messages (
-    identity BLOB PRIMARY KEY,
-    label TEXT NOT NULL,
-    stage TEXT NOT NULL,
-    origin BLOB,
+    place TEXT NOT NULL,
+    marks INTEGER NOT NULL,
+    since INTEGER NOT NULL,
+    is_backlog INTEGER NOT NULL DEFAULT 0,
+    identity BLOB,
     stamp TEXT,
+    cause TEXT,
+    verdict TEXT,
+    score REAL,
+    scored_by TEXT,
+    is_suspect INTEGER NOT NULL DEFAULT 0,
+    is_marked INTEGER NOT NULL DEFAULT 0,
+    bound_for TEXT,
+    label TEXT,
+    is_doubted INTEGER NOT NULL DEFAULT 0,
+    owed TEXT,
     left_at INTEGER
-) WITHOUT ROWID;
-CREATE INDEX messages_by_leaving ON messages (left_at) WHERE left_at IS NOT NULL;
-CREATE TABLE judged (
-    sequence INTEGER PRIMARY KEY,
-    identity BLOB NOT NULL UNIQUE,
-    verdict TEXT NOT NULL,
-    mailbox BLOB NOT NULL,
-    answered INTEGER NOT NULL DEFAULT 0
 );
-CREATE TABLE filtered (mailbox BLOB PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE model (id TEXT);
-INSERT INTO model VALUES (NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
+CREATE INDEX present ON copies (folder, key, marks) WHERE left_at IS NULL;
+CREATE INDEX by_identity ON copies (identity);
+CREATE INDEX unsettled ON copies (folder) WHERE left_at IS NULL
+    AND (label IS NULL OR owed IS NOT NULL OR (place = 'inbox' AND label = 'spam'));
+CREATE INDEX doubted ON copies (folder) WHERE is_doubted;
+CREATE INDEX departed ON copies (left_at) WHERE left_at IS NOT NULL;
+CREATE TABLE health (account BLOB PRIMARY KEY, good_at INTEGER, failed_at INTEGER, error BLOB);
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL)
 """
 
 
 @contextmanager
-def open_database(home: str) -> Iterator[sqlite3.Connection]:
-    """Wait for any other `sync` or `filter` to end, and have the file alone until the block ends.
-
-    Otherwise `sync` could meet a message that `filter` has moved but not yet recorded.
-    """
+def open_state(home: str) -> Iterator[State]:
+    """Wait for any other round to end, and have the file alone until the block ends."""
     make_home(home)
     path = os.path.join(home, DATABASE_NAME)
     with _locked(os.path.join(home, LOCK_NAME)):
         os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-        try:
-            with closing(sqlite3.connect(path)) as database:
-                _prepare(database, path)
-                yield database
-        except sqlite3.OperationalError as error:
-            raise StoreError(f"Cannot use {path}: {error}.") from error
-        except sqlite3.DatabaseError as error:
-            raise StoreError(
-                f"{path} is damaged ({error}). Delete it and give your folders to "
-                "`spamfilter sync` again; the model is not affected."
-            ) from error
+        with _connected(path) as database:
+            _prepare(database, home)
+            yield State(database)
 
 
-def _prepare(database: sqlite3.Connection, path: str) -> None:
-    (version,) = database.execute("PRAGMA user_version").fetchone()
+@contextmanager
+def view_state(home: str, *, scratch: bool = False) -> Iterator[State]:
+    """Look without waiting for a round. A `scratch` view can be changed, and is then discarded."""
+    path = os.path.join(home, DATABASE_NAME)
+    with ExitStack() as stack:
+        memory = stack.enter_context(closing(sqlite3.connect(":memory:")))
+        if not os.path.exists(path):
+            _prepare(memory, home)
+            yield State(memory)
+            return
+        database = stack.enter_context(_connected(path))
+        if _format_of(database) != FORMAT_VERSION:
+            with open_state(home):
+                pass
+        if scratch:
+            database.backup(memory)
+        yield State(memory if scratch else database)
+
+
+def _format_of(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _prepare(database: sqlite3.Connection, home: str) -> None:
+    """Create the tables or upgrade them, in one transaction."""
+    version = _format_of(database)
+    if version == FORMAT_VERSION:
+        return
     if version > FORMAT_VERSION:
         raise StoreError(
-            f"{path} has format {version}, from a newer spamfilter; this one reads up to "
-            f"{FORMAT_VERSION}. Upgrade spamfilter."
+            f"{os.path.join(home, DATABASE_NAME)} has format {version}, from a newer spamfilter; "
+            f"this one reads up to {FORMAT_VERSION}. Upgrade spamfilter."
         )
-    if version == 0:
-        database.executescript(_SCHEMA)
+    from spamfilter.accounts import migration
+
+    database.execute("BEGIN")
+    old = migration.take_format_1(database) if version else None
+    for statement in _SCHEMA.split(";"):
+        database.execute(statement)
+    if old:
+        migration.convert(old, State(database), home)
+    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    database.commit()
+
+
+@contextmanager
+def _connected(path: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as database:
+            yield database
+    except sqlite3.OperationalError as error:
+        raise StoreError(f"Cannot use {path}: {error}.") from error
+    except sqlite3.DatabaseError as error:
+        raise StoreError(
+            f"{path} is damaged ({error}). Delete it, and your folders are read afresh; "
+            "the model is not affected."
+        ) from error
 
 
 @contextmanager
 def _locked(path: str) -> Iterator[None]:
     failure = StoreUnavailableError(
-        f"Another `sync` or `filter` has held {path} for {LOCK_WAIT_SECONDS} seconds. "
+        f"Another `run`, `sync` or `filter` has held {path} for {LOCK_WAIT_SECONDS} seconds. "
         "Try again when it has ended."
     )
     with open(path, "ab") as file:

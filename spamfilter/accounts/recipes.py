@@ -5,55 +5,49 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from spamfilter.accounts.discovery import Found
+from spamfilter.accounts.register import ACCOUNTS_NAME, Account
 from spamfilter.config import CONFIG_NAME, Config
+from spamfilter.mailboxes import IMAP_SCHEMES
 
 EVERY_FIVE_MINUTES = "*/5 * * * *"
 
 
-def advice(folders: Sequence[Found], home: str, config: Config) -> str:
-    """Say how to keep learning, and how to have new mail sorted."""
-    text = _recipes(folders, home)
-    has_imap = any(folder.kind == "imap" for folder in folders)
+def advice(accounts: Sequence[Account], home: str, config: Config) -> str:
+    """Say how to have new mail sorted, and how to keep learning."""
+    sorted_accounts = [account for account in accounts if account.is_sorted]
+    purpose = "sort new mail and keep learning" if sorted_accounts else "keep learning"
+    paragraphs = [_summary(accounts, home)]
+    if local := [each for each in sorted_accounts if not each.junk.startswith(IMAP_SCHEMES)]:
+        paragraphs += [
+            "If procmail delivers your mail, it can file spam on arrival. "
+            "Put this at the top of ~/.procmailrc:",
+            _procmail_recipe(home, local[0].junk),
+        ]
+    paragraphs += [f"To {purpose}, add this line with `crontab -e`:", _cron_line(home)]
+    has_imap = any(name.startswith(IMAP_SCHEMES) for each in accounts for name, _ in each.places())
     if has_imap and not (config.imap_password_command or config.imap_token_command):
-        text += (
-            f"\n\ncron cannot ask for a password, so name a command that prints it, in "
-            f'{Path(home, CONFIG_NAME)}:\n\nimap_password_command = "cat ~/.imap-password"'
+        paragraphs += [
+            "cron cannot ask for a password, so name a command that prints it, in "
+            f"{Path(home, CONFIG_NAME)}:",
+            'imap_password_command = "cat ~/.imap-password"',
+        ]
+    return "\n\n".join(paragraphs)
+
+
+def _summary(accounts: Sequence[Account], home: str) -> str:
+    lines = [f"Your accounts are in {Path(home, ACCOUNTS_NAME)}, which you can edit."]
+    for account in accounts:
+        if account.is_sorted:
+            unsure = f", and unsure mail to {account.unsure}" if account.unsure else ""
+            lines.append(f"  {account.name}: spam goes to {account.junk}{unsure}")
+        else:
+            lines.append(f"  {account.name}: only learned from")
+    if not all(account.is_sorted for account in accounts):
+        lines.append(
+            "To be sorted, an account needs an inbox and a Junk folder: Maildirs, mboxes, or on "
+            "IMAP (imaps://user@host)."
         )
-    return text
-
-
-def _recipes(folders: Sequence[Found], home: str) -> str:
-    inbox, junk = _inbox_and_junk(folders)
-    sync = _command(home, "sync")
-    learning = f"To keep learning, add this line with `crontab -e`:\n\n{_cron_line(sync)}"
-    if not inbox or not junk:
-        return (
-            f"{learning}\n\nTo have new mail sorted too, run `spamfilter init` on a Maildir, an "
-            "mbox or an IMAP account\n(imaps://user@host) that has an inbox and a Junk folder."
-        )
-    # In this order, so that the first `sync` does not take unfiltered spam for ham.
-    sorting = _cron_line(_command(home, "filter", inbox.name, "--move-spam-to", junk.name), sync)
-    if inbox.kind == "imap":
-        return f"To sort new mail and keep learning, add this line with `crontab -e`:\n\n{sorting}"
-    return (
-        f"{learning}\n\nTo sort mail as it is delivered, put this at the top of ~/.procmailrc:\n\n"
-        f"{_procmail_recipe(home, junk)}\n\n"
-        f"Or, without procmail, use this cron line in place of the first:\n\n{sorting}"
-    )
-
-
-def _inbox_and_junk(folders: Sequence[Found]) -> tuple[Found | None, Found | None]:
-    """Choose a pair that we may write to, in one account if possible."""
-    writable = [folder for folder in folders if folder.kind != "other"]
-    pairs = [
-        (inbox, junk)
-        for inbox in writable
-        if inbox.role == "inbox"
-        for junk in writable
-        if junk.role == "junk" and (junk.kind == "imap") == (inbox.kind == "imap")
-    ]
-    return min(pairs, key=lambda pair: pair[0].kind != pair[1].kind, default=(None, None))
+    return "\n".join(lines)
 
 
 def _program(name: str) -> str:
@@ -61,17 +55,14 @@ def _program(name: str) -> str:
     return str(Path(sys.argv[0]).absolute().with_name(name))
 
 
-def _command(home: str, *arguments: str) -> str:
-    return shlex.join([_program("spamfilter"), "--home", home, *arguments]) + " >/dev/null"
-
-
-def _cron_line(*commands: str) -> str:
+def _cron_line(home: str) -> str:
+    command = shlex.join([_program("spamfilter"), "--home", home, "run"])
     # cron reads % as the end of the line, even in quotes.
-    return f"{EVERY_FIVE_MINUTES} " + "; ".join(commands).replace("%", r"\%")
+    return f"{EVERY_FIVE_MINUTES} {command} >/dev/null".replace("%", r"\%")
 
 
-def _procmail_recipe(home: str, junk: Found) -> str:
-    start, target = (":0a", f"{junk.name}/") if junk.kind == "maildir" else (":0a:", junk.name)
+def _procmail_recipe(home: str, junk: str) -> str:
+    start, target = (":0a", f"{junk}/") if Path(junk).is_dir() else (":0a:", junk)
     return "\n".join(
         [
             f"SPAMFILTER_HOME={shlex.quote(home)}",

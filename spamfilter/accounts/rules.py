@@ -1,55 +1,148 @@
-"""When the place of a message is the user's word, and when it is only the filter's guess."""
+"""What is a label: the first rule that fits a message decides. docs/folders.md prints the table.
 
-import re
-from collections.abc import Container
+A label is something that a person did. Reading is none, since people open spam and phones mark mail
+as read. Nor is deleting, since people delete both kinds.
+"""
 
-from spamfilter.accounts.judged import Judgement
-from spamfilter.accounts.state import Message
-from spamfilter.message.stamp import VERDICT_HEADER, header_span
-from spamfilter.results import VERDICTS, Label, Verdict
+from collections.abc import Callable, Container
+from typing import Literal, NamedTuple
 
-_STAMP = re.compile(
-    rb"^%s: (%s);" % (VERDICT_HEADER.encode(), "|".join(VERDICTS).encode()), re.MULTILINE
+from spamfilter.accounts.copies import DAY_SECONDS, Copy
+from spamfilter.mailboxes import Mark
+from spamfilter.results import Label
+
+# `scripts/benchmark month` measures these three.
+HAM_DAYS = 3
+JUNK_DAYS = 7
+SURE_LOG_ODDS = 7.0
+
+
+class Case(NamedTuple):
+    """All that the rules may ask about a message."""
+
+    copy: Copy
+    days: float
+    """How long it has lain on its side."""
+    is_thin: bool
+    """The model has too little mail with the label of that side to judge well."""
+
+
+class Rule(NamedTuple):
+    name: str
+    happened: str
+    result: str
+    fits: Callable[[Case], bool]
+    gives: Literal["ham", "spam", "side", "keyword"] | None = None
+    is_firm: bool = False
+    relabels: bool = False
+    """It outranks an assumed label that the model holds. Merely lying somewhere does not."""
+
+    def label(self, copy: Copy) -> Label | None:
+        if self.gives == "side":
+            return copy.side
+        return copy.keyword if self.gives == "keyword" else self.gives
+
+
+RULES = (
+    Rule(
+        "moved",
+        "You moved it into Junk, or out of Junk or Unsure",
+        "Firm, by its folder",
+        lambda case: case.copy.cause == "moved",
+        "side",
+        is_firm=True,
+    ),
+    Rule(
+        "answered",
+        "You replied to it or flagged it, wherever it lies",
+        "Firm ham",
+        lambda case: case.copy.cause == "answered",
+        "ham",
+        is_firm=True,
+    ),
+    Rule(
+        "keyword",
+        "It was given the keyword `$Junk` or `$NotJunk`",
+        "Assumed, by the keyword",
+        lambda case: case.copy.cause == "keyword" and bool(case.copy.keyword),
+        "keyword",
+        relabels=True,
+    ),
+    Rule(
+        "unsure",
+        "It lies in the Unsure folder",
+        "Nothing",
+        lambda case: case.copy.place == "unsure",
+    ),
+    Rule(
+        "found",
+        "It was there when its folder was first followed",
+        "Assumed, by its folder",
+        lambda case: case.copy.cause == "found",
+        "side",
+        relabels=True,
+    ),
+    Rule(
+        "filed",
+        "You archived it, or it seems that you junked it before a round met it",
+        "Assumed, by its folder",
+        lambda case: case.copy.cause == "filed",
+        "side",
+        relabels=True,
+    ),
+    Rule(
+        "kept",
+        f"It has always scored as ham, and you have kept it for {HAM_DAYS} days",
+        "Assumed ham",
+        lambda case: (
+            case.copy.side == case.copy.verdict == "ham"
+            and not case.copy.is_suspect
+            and case.days >= HAM_DAYS
+        ),
+        "ham",
+    ),
+    Rule(
+        "unrescued",
+        f"It scores as spam beyond doubt, and has lain in Junk for {JUNK_DAYS} days",
+        "Assumed spam",
+        lambda case: (
+            case.copy.side == case.copy.verdict == "spam"
+            and (case.copy.score or 0) >= SURE_LOG_ODDS
+            and case.days >= JUNK_DAYS
+        ),
+        "spam",
+    ),
+    Rule(
+        "thin",
+        f"Too little of its kind is learned to judge it, and it has lain for {HAM_DAYS} days",
+        "Assumed, by its folder",
+        lambda case: (
+            case.is_thin
+            and case.copy.verdict in (None, "unsure", case.copy.side)
+            and case.copy.stamp in (None, "unsure", case.copy.side)
+            and case.days >= HAM_DAYS
+        ),
+        "side",
+    ),
+    Rule("waiting", "Anything else: you read it, deleted it or left it", "Nothing", lambda _: True),
 )
-_VERDICT_BY_BYTES = {verdict.encode(): verdict for verdict in VERDICTS}
 
 
-def stamped_verdict(raw: bytes) -> Verdict | None:
-    _, end, _ = header_span(raw)
-    found = _STAMP.search(raw, 0, end)
-    return _VERDICT_BY_BYTES[found[1]] if found else None
+def rule_for(copy: Copy, now: int, thin: Container[Label | None]) -> Rule:
+    case = Case(copy, (now - copy.since) / DAY_SECONDS, copy.side in thin)
+    return next(rule for rule in RULES if rule.fits(case))
 
 
-def filed_as(verdict: Verdict) -> Label:
-    """Unsure mail is delivered with the ham."""
-    return "spam" if verdict == "spam" else "ham"
-
-
-def is_untouched(
-    message: Message,
-    label: Label,
-    judgement: Judgement | None,
-    followed: Container[str],
-    filtered: Container[str],
-) -> bool:
-    """Is an unread message, now in folders of this label, still where no person put it?"""
-    if (message.label, label) == ("spam", "ham"):
-        return False  # No filter takes mail out of Junk, whatever it has said of it since.
-    places = [copy.folder.name for copy in message.copies]
-    if judgement and not judgement.answered:
-        if judgement.mailbox in followed:
-            return judgement.mailbox in places
-        return filed_as(judgement.verdict) == label
-    if judgement or message.origin not in places:
+def may_move(copy: Copy, now: int) -> bool:
+    """May we take this message out of its folder, if its verdict calls for that?"""
+    if copy.side != "ham" or copy.marks & Mark.NOT_JUNK.value:
         return False
-    if label == "ham" and message.origin in filtered:
-        # `filter` has yet to see it, and would never move it once it was learned as ham.
+    if copy.label or (copy.cause, copy.keyword) == ("keyword", "spam"):
+        return copy.label != "ham"
+    if copy.cause != "delivered":
+        return False
+    if not copy.is_read or not (copy.folder and copy.folder.is_followed):
         return True
-    return message.stamp is not None and filed_as(message.stamp) == label
-
-
-def has_crossed(message: Message, label: Label, verdict: Verdict | None) -> bool:
-    """Did the user bring it here from the other side, since `sync` last settled it?"""
-    if message.label != label:
-        return True
-    return message.stage == "waiting" and verdict is not None and filed_as(verdict) != label
+    # A phone may read mail before we meet it. But what is read and was left there, or may have
+    # been fetched back from Junk between two rounds, is where its reader expects it.
+    return now - copy.since < DAY_SECONDS and not copy.is_backlog and copy.stamp != "spam"

@@ -1,160 +1,240 @@
-"""What `sync` remembers: the folders, the messages in them, and what became of each."""
+"""Queries on `sync.db`."""
 
 import os
 import sqlite3
 import time
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from spamfilter.results import Label, Verdict
+from spamfilter.accounts.copies import DAY_SECONDS, Copy, Folder, Owed
+from spamfilter.accounts.register import LABEL_OF, Account, Place
 
 # A message that is in no folder is remembered for a while: it may be on its way to another.
-KEEP_DEPARTED_SECONDS = 90 * 24 * 3600
+KEEP_DEPARTED_DAYS = 90
 
-Stage = Literal["waiting", "due", "settled"]
-"""Not yet a label; a label that this model has not been given; done with until it moves."""
-
-
-class Folder(NamedTuple):
-    id: int
-    name: str
-    label: Label
-    fresh: bool
-    """The user has just said what it holds, and no `sync` has finished with it since."""
-    version: str | None
-    """What the mailbox gave as its version before it was last read."""
+_COLUMNS = [field.name for field in fields(Copy)]
+_plain_values = attrgetter(*_COLUMNS[3:])
+# Spelled as in the index of that name, which SQLite would otherwise not use.
+_UNSETTLED = """left_at IS NULL
+    AND (label IS NULL OR owed IS NOT NULL OR (place = 'inbox' AND label = 'spam'))"""
+_OPEN = f"INDEXED BY unsettled WHERE folder = ? AND {_UNSETTLED} AND cause IS NOT 'ignored'"
+_UNREAD = f"{_OPEN} AND identity IS NULL"
+_MAX_PARAMETERS = 900
 
 
-class Copy(NamedTuple):
-    """One place where a message is stored."""
+class Health(NamedTuple):
+    """How an account's rounds have gone, in Unix time."""
 
-    folder: Folder
-    key: str
-    seen: bool
-
-
-class Message(NamedTuple):
-    identity: bytes
-    label: Label
-    """That of the folder where it was first met, or last settled."""
-    stage: Stage
-    origin: str | None
-    """The folder where it was first met, while it is waiting."""
-    stamp: Verdict | None
-    copies: list[Copy]
-
-
-class Arrival(NamedTuple):
-    """A key that is new to a folder."""
-
-    key: str
-    identity: bytes
-    seen: bool
-    stamp: Verdict | None
+    good_at: int | None
+    failed_at: int | None
+    error: str
 
 
 class State:
-    """Queries on the open database. Nothing lasts until `commit`."""
+    """Nothing lasts until `commit`."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self._folders: dict[int | None, Folder] = {}
+        self.now = int(time.time())
 
     def commit(self) -> None:
         self._database.commit()
 
-    def folders(self) -> list[Folder]:
-        rows = self._database.execute("SELECT * FROM folders ORDER BY id")
-        return [Folder(row[0], os.fsdecode(row[1]), row[2], bool(row[3]), row[4]) for row in rows]
+    def follow(self, accounts: Sequence[Account]) -> list[Folder]:
+        """Bring the folders into line with the accounts, and return the followed ones."""
+        self.recall(accounts)
+        followed = [
+            self.folder(name, place, account)
+            for account in accounts
+            for name, place in account.places()
+        ]
+        for folder in list(self._folders.values()):
+            if folder.is_started and not folder.is_followed:
+                self._database.execute(
+                    """UPDATE copies SET folder = NULL, left_at = ifnull(left_at, ?)
+                    WHERE folder = ?""",
+                    (self.now, folder.id),
+                )
+                self._database.execute("DELETE FROM folders WHERE id = ?", (folder.id,))
+                del self._folders[folder.id]
+        return followed
 
-    def follow(self, name: str, label: Label) -> None:
-        self._database.execute(
-            """INSERT INTO folders (name, label, fresh) VALUES (?, ?, 1) ON CONFLICT (name)
-            DO UPDATE SET label = excluded.label, fresh = 1, version = NULL
-            WHERE label != excluded.label""",
-            (os.fsencode(name), label),
-        )
+    def recall(self, accounts: Sequence[Account]) -> list[Folder]:
+        """Load the folders as the last round left them, and return the followed ones."""
+        owners = {name: account for account in accounts for name, _ in account.places()}
+        for id, stored, place, *listing in self._database.execute("SELECT * FROM folders"):
+            name = os.fsdecode(stored)
+            self._folders[id] = _folder(id, name, place, owners.get(name), *listing)
+        return [folder for folder in self._folders.values() if folder.is_followed]
 
-    def stop_following(self, folder: Folder) -> None:
-        self.remove_keys(folder, self.keys(folder))
-        self._database.execute("DELETE FROM folders WHERE id = ?", (folder.id,))
-
-    def mark_synced(self, folder: Folder) -> None:
-        self._database.execute("UPDATE folders SET fresh = 0 WHERE id = ? AND fresh", (folder.id,))
-
-    def note_version(self, folder: Folder, version: str | None) -> None:
-        if version != folder.version:
+    def folder(self, name: str, place: Place, account: Account | None = None) -> Folder:
+        """Return a folder by its name. Without an account, it is one that only `filter` knows."""
+        folder = next((each for each in self._folders.values() if each.name == name), None)
+        if not folder:
+            id = self._database.execute(
+                "INSERT INTO folders (name, place) VALUES (?, ?)", (os.fsencode(name), place)
+            ).lastrowid
+            folder = _folder(id or 0, name, place, account, False, None)
+        elif folder.place != place:
+            if LABEL_OF[folder.place] != LABEL_OF[place]:
+                self._database.execute("DELETE FROM copies WHERE folder = ?", (folder.id,))
+                folder = replace(folder, is_started=False, version=None)
             self._database.execute(
-                "UPDATE folders SET version = ? WHERE id = ?", (version, folder.id)
+                "UPDATE copies SET place = ? WHERE folder = ? AND left_at IS NULL",
+                (place, folder.id),
             )
+            folder = replace(folder, place=place)
+            self._write_folder(folder)
+        self._folders[folder.id] = folder
+        return folder
 
-    def keys(self, folder: Folder) -> dict[str, bool]:
-        """Return each key that is known in a folder, and whether its message had been read."""
-        rows = self._database.execute("SELECT key, seen FROM copies WHERE folder = ?", (folder.id,))
-        return {os.fsdecode(key): bool(seen) for key, seen in rows}
+    def note_listed(self, folder: Folder, version: str | None) -> None:
+        listed = replace(folder, is_started=folder.is_followed, version=version)
+        if listed != folder:
+            self._write_folder(listed)
 
-    def note_seen(self, folder: Folder, changes: Iterable[tuple[str, bool]]) -> None:
-        self._database.executemany(
-            "UPDATE copies SET seen = ? WHERE folder = ? AND key = ?",
-            ((seen, folder.id, os.fsencode(key)) for key, seen in changes),
-        )
-
-    def add_key(self, folder: Folder, arrival: Arrival) -> None:
+    def start_over(self, folder: Folder) -> None:
+        """Make backlog of what `filter` met in a folder before it was followed."""
         self._database.execute(
-            "INSERT OR REPLACE INTO copies VALUES (?, ?, ?, ?)",
-            (folder.id, os.fsencode(arrival.key), arrival.identity, arrival.seen),
-        )
-        self._database.execute(
-            """INSERT INTO messages VALUES (?, ?, 'waiting', ?, ?, NULL)
-            ON CONFLICT (identity) DO UPDATE SET left_at = NULL""",
-            (arrival.identity, folder.label, os.fsencode(folder.name), arrival.stamp),
+            """UPDATE copies SET is_backlog = 1, cause = nullif(cause, 'delivered')
+            WHERE folder = ? AND left_at IS NULL AND label IS NULL""",
+            (folder.id,),
         )
 
-    def remove_keys(self, folder: Folder, keys: Iterable[str]) -> None:
-        places = [(folder.id, os.fsencode(key)) for key in keys]
-        now = int(time.time())
-        self._database.executemany(
-            """UPDATE messages SET left_at = ?
-            WHERE identity = (SELECT identity FROM copies WHERE folder = ? AND key = ?)""",
-            ((now, *place) for place in places),
+    def marks(self, folder: Folder) -> dict[str, int]:
+        """Return the marks of each key that is known in a folder."""
+        rows = self._database.execute(
+            "SELECT key, marks FROM copies WHERE folder = ? AND left_at IS NULL", (folder.id,)
         )
-        self._database.executemany("DELETE FROM copies WHERE folder = ? AND key = ?", places)
+        return {os.fsdecode(key): marks for key, marks in rows}
+
+    def size(self, folder: Folder) -> int:
+        query = "SELECT count(*) FROM copies WHERE folder = ? AND left_at IS NULL"
+        return int(self._database.execute(query, (folder.id,)).fetchone()[0])
+
+    def at(self, folder: Folder, keys: Iterable[str]) -> list[Copy]:
+        condition = f"folder = {folder.id} AND left_at IS NULL AND key"
+        return self._among(condition, list(map(os.fsencode, keys)))
+
+    def of(self, identities: Iterable[bytes]) -> list[Copy]:
+        """Return every copy of these messages, present or departed."""
+        return self._among("identity", list(identities))
+
+    def related(self) -> list[Copy]:
+        """Return the other copies, present or departed, of each message yet to be traced."""
+        untraced = f"SELECT id, identity FROM copies INDEXED BY unsettled WHERE {_UNSETTLED}"
+        return list(
+            self._select(
+                f"""WHERE id IN (SELECT other.id FROM ({untraced} AND cause IS NULL) AS new
+                JOIN copies AS other ON other.identity = new.identity AND other.id != new.id)"""
+            )
+        )
+
+    def unread(self, folder: Folder, limit: int = -1) -> list[Copy]:
+        """Return, newest first, the copies that are known only by their keys."""
+        return list(self._select(f"{_UNREAD} ORDER BY id DESC LIMIT ?", folder.id, limit))
+
+    def count_unread(self, folder: Folder) -> int:
+        query = f"SELECT count(*) FROM copies {_UNREAD}"
+        return int(self._database.execute(query, (folder.id,)).fetchone()[0])
+
+    def unsettled(self, folder: Folder) -> list[Copy]:
+        """Return, oldest first, the copies that a round may have to trace, move or teach."""
+        return list(self._select(f"{_OPEN} AND identity IS NOT NULL ORDER BY id", folder.id))
+
+    def settled(self, folder: Folder, limit: int = -1) -> list[Copy]:
+        """Return, newest first, the copies that have their folder's label."""
+        condition = "WHERE folder = ? AND left_at IS NULL AND label = ? ORDER BY id DESC LIMIT ?"
+        return list(self._select(condition, folder.id, LABEL_OF[folder.place], limit))
+
+    def waiting_identities(self, since: int) -> set[bytes]:
+        query = f"SELECT identity FROM copies INDEXED BY unsettled WHERE {_UNSETTLED} AND since > ?"
+        return {identity for (identity,) in self._database.execute(query, (since,))}
+
+    def doubted(self) -> list[Copy]:
+        return list(self._select("INDEXED BY doubted WHERE is_doubted AND left_at IS NULL"))
+
+    def everything(self) -> Iterator[Copy]:
+        return self._select("ORDER BY id")
+
+    def save(self, copies: Iterable[Copy]) -> None:
+        """Store changes. A copy that has no id is added, and gets one when it is next loaded."""
+        blanks = ", ".join("?" * len(_COLUMNS))
+        self._database.executemany(
+            f"INSERT OR REPLACE INTO copies VALUES ({blanks})", map(_as_row, copies)
+        )
+
+    def remove(self, copies: Iterable[Copy]) -> None:
+        self._database.executemany("DELETE FROM copies WHERE id = ?", ((c.id,) for c in copies))
+
+    def owe(self, owed: Owed) -> None:
+        """Have every settled message compared with the model again."""
+        self._database.execute(
+            "UPDATE copies SET owed = ? WHERE label IS NOT NULL AND owed IS NOT 'restore'", (owed,)
+        )
 
     def drop_departed(self) -> None:
+        limit = self.now - KEEP_DEPARTED_DAYS * DAY_SECONDS
+        self._database.execute("DELETE FROM copies WHERE left_at < ?", (limit,))
+
+    def note(self, name: str) -> str:
+        row = self._database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return str(row[0]) if row else ""
+
+    def set_note(self, name: str, value: str) -> None:
+        if value != self.note(name):
+            self._database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, value))
+
+    def health(self) -> dict[str, Health]:
+        """By account name. An account that has had no round is absent."""
+        return {
+            os.fsdecode(name): Health(good_at, failed_at, os.fsdecode(error or b""))
+            for name, good_at, failed_at, error in self._database.execute("SELECT * FROM health")
+        }
+
+    def note_round(self, account: str, error: str) -> None:
+        name = os.fsencode(account)
+        self._database.execute("INSERT OR IGNORE INTO health (account) VALUES (?)", (name,))
+        if error:
+            self._database.execute(
+                "UPDATE health SET failed_at = ?, error = ? WHERE account = ?",
+                (self.now, os.fsencode(error), name),
+            )
+        else:
+            query = "UPDATE health SET good_at = ? WHERE account = ?"
+            self._database.execute(query, (self.now, name))
+
+    def _write_folder(self, folder: Folder) -> None:
         self._database.execute(
-            """DELETE FROM messages WHERE left_at < ?
-            AND NOT EXISTS (SELECT 1 FROM copies WHERE identity = messages.identity)""",
-            (time.time() - KEEP_DEPARTED_SECONDS,),
+            "UPDATE folders SET place = ?, is_started = ?, version = ? WHERE id = ?",
+            (folder.place, folder.is_started, folder.version, folder.id),
         )
 
-    def unsettled(self, folders: Iterable[Folder]) -> list[Message]:
-        """Return the stored messages that are not settled, or have a copy under another label."""
-        by_id = {folder.id: folder for folder in folders}
-        rows = self._database.execute(
-            """SELECT identity, label, stage, origin, stamp, folder, key, seen
-            FROM messages JOIN copies USING (identity) WHERE identity IN (
-                SELECT identity FROM copies INDEXED BY copies_by_identity
-                JOIN messages USING (identity) JOIN folders ON id = folder
-                WHERE stage != 'settled' OR messages.label != folders.label)"""
-        )
-        messages: dict[bytes, Message] = {}
-        for identity, label, stage, origin, stamp, folder, key, seen in rows:
-            if identity not in messages:
-                origin = origin and os.fsdecode(origin)
-                messages[identity] = Message(identity, label, stage, origin, stamp, [])
-            messages[identity].copies.append(Copy(by_id[folder], os.fsdecode(key), bool(seen)))
-        return list(messages.values())
+    def _among(self, column: str, values: list[bytes]) -> list[Copy]:
+        copies: list[Copy] = []
+        for start in range(0, len(values), _MAX_PARAMETERS):
+            some = values[start : start + _MAX_PARAMETERS]
+            copies += self._select(f"WHERE {column} IN ({', '.join('?' * len(some))})", *some)
+        return copies
 
-    def settle(self, labels: dict[bytes, Label]) -> None:
-        self._database.executemany(
-            "UPDATE messages SET label = ?, stage = 'settled', origin = NULL WHERE identity = ?",
-            ((label, identity) for identity, label in labels.items()),
-        )
+    def _select(self, condition: str, *values: object) -> Iterator[Copy]:
+        for id, folder, key, *rest in self._database.execute(
+            f"SELECT * FROM copies {condition}", values
+        ):
+            yield Copy(id, self._folders.get(folder), os.fsdecode(key), *rest)
 
-    def serve_model(self, model_id: str | None) -> None:
-        """If this is not the model that was taught, every label is due again."""
-        if self._database.execute("SELECT id FROM model").fetchone() != (model_id,):
-            self._database.execute("UPDATE messages SET stage = 'due' WHERE stage = 'settled'")
-            self.note_model(model_id)
 
-    def note_model(self, model_id: str | None) -> None:
-        self._database.execute("UPDATE model SET id = ? WHERE id IS NOT ?", (model_id, model_id))
+def _folder(
+    id: int, name: str, place: Place, account: Account | None, is_started: bool, version: str | None
+) -> Folder:
+    if not account:
+        return Folder(id, name, place, name, False, True, is_started, version)
+    is_sorted = account.is_sorted and name in (account.inbox, account.junk, account.unsure)
+    return Folder(id, name, place, account.name, True, is_sorted, is_started, version)
+
+
+def _as_row(copy: Copy) -> tuple[Any, ...]:
+    return copy.id, copy.folder and copy.folder.id, os.fsencode(copy.key), *_plain_values(copy)

@@ -1,73 +1,125 @@
-"""Look through the followed folders, reading only what is new to them."""
+"""Look through folders: list those that have changed, and read what is new to them."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+import re
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from itertools import chain, zip_longest
 
-from spamfilter.accounts.rules import stamped_verdict
-from spamfilter.accounts.state import Arrival, Folder, State
-from spamfilter.config import Config
-from spamfilter.errors import ConfigError, MailboxError
-from spamfilter.mailboxes import open_mailbox
-from spamfilter.mailboxes.base import Mail, Mailbox
-from spamfilter.message.identity import identity
+from spamfilter.accounts.copies import Copy, Folder
+from spamfilter.accounts.fetching import Fetcher, is_remote
+from spamfilter.accounts.report import Report
+from spamfilter.accounts.state import State
+from spamfilter.accounts.tracing import note_marks
+from spamfilter.message.stamp import VERDICT_HEADER, header_span
+from spamfilter.message.wrappers import forwarded
+from spamfilter.results import VERDICTS, Verdict
 
-# New mail is held until all folders have been seen. Past this much, it is read a second time.
-MAX_HELD_BYTES = 256 * 2**20
+# From one server, a round takes this much old mail of each label, newest first.
+BACKLOG_MESSAGES = 5000
+# This much new mail in a folder is fetched even when the day's budget is spent.
+FREE_MESSAGES = 500
+# An interrupt loses no more reading than this.
+_TURN_MESSAGES = 250
+
+_STAMP = re.compile(
+    rb"^%s: (%s);" % (VERDICT_HEADER.encode(), "|".join(VERDICTS).encode()), re.MULTILINE
+)
+_VERDICT_BY_BYTES = {verdict.encode(): verdict for verdict in VERDICTS}
+
+
+def stamped_verdict(raw: bytes) -> Verdict | None:
+    _, end, _ = header_span(raw)
+    found = _STAMP.search(raw, 0, end)
+    return _VERDICT_BY_BYTES[found[1]] if found else None
 
 
 class Survey:
-    """One run's view of the folders. A folder that fails is noted, and the others go on."""
+    def __init__(self, state: State, fetcher: Fetcher, report: Report) -> None:
+        self._state, self._fetcher, self._report = state, fetcher, report
 
-    def __init__(self, state: State, home: str, config: Config, stack: ExitStack) -> None:
-        self.problems: dict[Folder, str] = {}
-        self.sizes: dict[Folder, int] = {}
-        self._state, self._home, self._config, self._stack = state, home, config, stack
-        self._mailboxes: dict[Folder, Mailbox] = {}
-        self._held: dict[Folder, dict[str, bytes]] = {}
-        self._held_bytes = 0
-
-    def scan(self, folder: Folder) -> Iterator[Mail]:
-        """Bring the state up to date with a folder, yielding each message that had to be read."""
-        with self._noting_failure(folder):
-            as_ham = folder.label == "ham"
-            mailbox = open_mailbox(folder.name, self._home, self._config, as_ham=as_ham)
-            self._mailboxes[folder] = self._stack.enter_context(mailbox)
+    def list_folder(self, folder: Folder) -> None:
+        """Note what has come, what has gone and what has been marked."""
+        self._report.sizes[folder] = None
+        if folder in self._report.problems:
+            return
+        with self._fetcher.noting_failure(folder):
+            mailbox = self._fetcher.mailbox(folder)
             version = mailbox.version()
-            known = self._state.keys(folder)
-            is_unchanged = version is not None and version == folder.version
-            listed = known if is_unchanged else dict(mailbox.listing())
-            self.sizes[folder] = len(listed)
-            if listed != known:
-                self._state.remove_keys(folder, known.keys() - listed.keys())
-                self._state.note_seen(folder, listed.items() - known.items())
-                new = {key: seen for key, seen in listed.items() if key not in known}
-                yield from self._read_new(folder, new)
-            self._state.note_version(folder, version)
+            if version is None or version != folder.version:
+                self._compare(folder, {key: int(marks) for key, marks in mailbox.listing()})
+            if folder.is_followed and not folder.is_started:
+                self._state.start_over(folder)
+            self._state.note_listed(folder, version)
+            self._report.sizes[folder] = self._state.size(folder)
+        self._state.commit()
 
-    def fetch(self, folder: Folder, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        """Yield the key and bytes of those of these messages that are still there."""
-        wanted = set(keys)
-        held = self._held.pop(folder, {})
-        yield from ((key, raw) for key, raw in held.items() if key in wanted)
-        if rest := wanted - held.keys():
-            with self._noting_failure(folder):
-                yield from ((mail.key, mail.raw) for mail in self._mailboxes[folder].read(rest))
+    def read_new(self, folders: Sequence[Folder]) -> Generator[Copy, None, None]:
+        """Find out which message each new key holds, and yield each as it is read."""
+        backlog: Counter[Folder] = Counter()
+        forwards: dict[Folder, list[Copy]] = {folder: [] for folder in folders}
+        for folder, turn in self._turns(folders):
+            read = []
+            try:
+                for copy, mail in self._fetcher.fetch(turn):
+                    copy.stamp = stamped_verdict(mail.raw)
+                    if copy.is_backlog and copy.place == "junk":
+                        backlog[folder] += 1
+                        if forwarded(mail.raw):
+                            forwards[folder].append(copy)
+                    read.append(copy)
+                    yield copy
+            finally:
+                self._state.save(read + [copy for copy in turn if copy.cause])
+                self._state.commit()
+        for folder, count in backlog.items():
+            if 2 * len(forwards[folder]) > count:
+                self._ignore_forwards(folder, forwards[folder], count)
+        self._report.postponed = sum(map(self._state.count_unread, filter(is_remote, folders)))
 
-    def _read_new(self, folder: Folder, seen: dict[str, bool]) -> Iterator[Mail]:
-        held = self._held[folder] = {}
-        for mail in self._mailboxes[folder].read(seen.keys()) if seen else ():
-            key, raw = mail.key, mail.raw
-            self._state.add_key(
-                folder, Arrival(key, identity(raw), seen[key], stamped_verdict(raw))
-            )
-            self._held_bytes += len(raw)
-            if self._held_bytes <= MAX_HELD_BYTES:
-                held[key] = raw
-            yield mail
+    def _compare(self, folder: Folder, listed: dict[str, int]) -> None:
+        known, now = self._state.marks(folder), self._state.now
+        changed = self._state.at(folder, (key for key, _ in known.items() - listed.items()))
+        for copy in changed:
+            if copy.key not in listed:
+                copy.left_at = now
+                continue
+            before, copy.marks = copy.marks, listed[copy.key]
+            if copy.cause not in (None, "ignored"):
+                note_marks(copy, before)
+        self._state.save(changed)
+        self._state.save(
+            Copy(None, folder, key, folder.place, marks, now)
+            for key, marks in listed.items()
+            if key not in known
+        )
 
-    @contextmanager
-    def _noting_failure(self, folder: Folder) -> Iterator[None]:
-        try:
-            yield
-        except (MailboxError, ConfigError, OSError) as error:
-            self.problems[folder] = str(error)
+    def _turns(self, folders: Sequence[Folder]) -> Iterator[tuple[Folder, Sequence[Copy]]]:
+        """Yield what to read: all local and new mail, then old mail from each folder in turn."""
+        queues = []
+        # Spam is the scarcer label, so it gets the first share of a budget.
+        for folder in sorted(folders, key=lambda folder: folder.place != "junk"):
+            if not is_remote(folder):
+                yield folder, self._state.unread(folder)
+                continue
+            limit = FREE_MESSAGES + BACKLOG_MESSAGES if folder.is_followed else -1
+            unread = self._state.unread(folder, limit)
+            new = [copy for copy in unread[:FREE_MESSAGES] if not copy.is_backlog]
+            yield folder, new
+            starts = range(len(new), len(unread), _TURN_MESSAGES)
+            queues.append([(folder, unread[at : at + _TURN_MESSAGES]) for at in starts])
+        taken: Counter[tuple[str, bool]] = Counter()
+        for folder, turn in filter(None, chain.from_iterable(zip_longest(*queues))):
+            share = folder.account, folder.place == "junk"
+            if taken[share] < BACKLOG_MESSAGES or not folder.is_followed:
+                taken[share] += len(turn)
+                yield folder, self._fetcher.within_budget(folder, turn)
+
+    def _ignore_forwards(self, folder: Folder, forwards: list[Copy], total: int) -> None:
+        for copy in forwards:
+            copy.cause = "ignored"
+        self._state.save(forwards)
+        self._report.remarks.append(
+            f"{len(forwards):,} of the {total:,} messages in {folder.name} are forwards, with the "
+            "spam attached. They were not learned, since they would teach that those who forwarded "
+            "them send spam. To learn the attached messages, give the folder to `spamfilter train`."
+        )

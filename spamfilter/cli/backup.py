@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamfilter.cli.common import Home, User
+from spamfilter.cli.common import Home, User, notify
 from spamfilter.errors import ConfigError, StoreError
 from spamfilter.system.display import printable
+from spamfilter.system.home import find_home
 
 if TYPE_CHECKING:
     from spamfilter.store.base import Store
@@ -21,18 +22,21 @@ def export(
     user: User = None,
     home: Home = None,
 ) -> None:
-    """Back up the model to a portable file. It is safe to run during training.
+    """Back up the model, your accounts and what is waiting. It is safe to run during training.
 
     \b
     Examples:
       spamfilter export model.jsonl
       spamfilter export - | gzip > model.jsonl.gz
     """
+    from spamfilter.accounts.backup import export_accounts
     from spamfilter.engine.backup import export_model
     from spamfilter.mailboxes.durable import write_whole
     from spamfilter.system.disk import sync_folder
 
-    with closing(_open(home, user)) as store, closing(export_model(store)) as lines:
+    # First: what is learned meanwhile is then merely taught twice, rather than never.
+    extras = [] if user else export_accounts(find_home(home))
+    with closing(_open(home, user)) as store, closing(export_model(store, extras)) as lines:
         if file == "-":
             sys.stdout.buffer.writelines(lines)
             sys.stdout.buffer.flush()
@@ -61,25 +65,38 @@ def import_(
     user: User = None,
     home: Home = None,
 ) -> None:
-    """Restore a model from an export, or move it to another store.
+    """Restore a model and its accounts from an export, or move the model to another store.
 
     \b
     Examples:
       spamfilter import model.jsonl
       spamfilter export - | SPAMFILTER_STORE=redis://localhost spamfilter import -
     """
+    from spamfilter.accounts.backup import import_accounts, read_records
+    from spamfilter.accounts.choice import missing_folders
     from spamfilter.engine.backup import import_model
 
     name = "standard input" if file == "-" else file
     with closing(_open(home, user)) as store, open(0 if file == "-" else file, "rb") as source:
-        ham, spam = import_model(store, source, name, replace=replace)[0].messages
+        header, extras = import_model(
+            store, source, name, replace=replace, check_extras=read_records
+        )
+    ham, spam = header.messages
     print(printable(f"Imported {ham:,} ham and {spam:,} spam into {store.name}."))
+    if user:
+        return
+    for account in import_accounts(find_home(home), read_records(extras), header.model_id):
+        print(printable(f"Restored the account {account.name}."))
+        if missing := [each for each in missing_folders(account) if each != account.unsure]:
+            notify(
+                f"There is no {missing[0]} here. If the mail has a new place, name that: "
+                "`spamfilter init PATH`. What was waiting will be recognised there."
+            )
 
 
 def _open(home: str | None, user: str | None) -> "Store":
     from spamfilter.config import load_config
     from spamfilter.store import open_store
-    from spamfilter.system.home import find_home
 
     home = find_home(home)
     return open_store(home, load_config(home), user)

@@ -12,6 +12,7 @@ from spamfilter.cli.evaluate import evaluate
 from spamfilter.cli.explain import explain
 from spamfilter.cli.filter import filter
 from spamfilter.cli.init import init
+from spamfilter.cli.run import run
 from spamfilter.cli.serve import serve
 from spamfilter.cli.status import status
 from spamfilter.cli.sync import sync
@@ -50,6 +51,7 @@ def spamfilter(
     \b
     Examples:
       spamfilter init
+      spamfilter run
       spamfilter train --ham ~/Maildir --spam ~/Maildir/.Junk
       spamfilter filter inbox.mbox --out sorted
     """
@@ -57,6 +59,7 @@ def spamfilter(
 
 COMMANDS = (
     init,
+    run,
     train,
     forget,
     sync,

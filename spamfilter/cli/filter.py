@@ -1,11 +1,11 @@
 """The `filter` command."""
 
-from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spamfilter.cli.common import Home, notify, notify_if_untrained, with_progress
+from spamfilter.cli.rounds import DryRun, show_moves
 from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
@@ -27,9 +27,7 @@ def filter(
             metavar="PATH", help="Move the spam to this mbox, Maildir or IMAP folder, unchanged."
         ),
     ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List what would be moved, and move nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     home: Home = None,
 ) -> None:
     """Sort a mailbox into new files, or move its spam elsewhere.
@@ -79,27 +77,14 @@ def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
 
 
 def _move(spam_filter: "SpamFilter", source: "Mailbox", path: str, dry_run: bool) -> None:
-    from spamfilter.accounts.judged import Judged
-    from spamfilter.accounts.moving import check_movable, mail_to_judge, move_spam, plan_move
-    from spamfilter.accounts.sorting import for_filing
+    from spamfilter.accounts.round import open_round
     from spamfilter.mailboxes import open_destination
 
-    with open_destination(path, spam_filter.home, spam_filter.config, source) as destination:
-        check_movable(source, destination)
-        with Judged(spam_filter.home) as judged:
-            if not dry_run:
-                source.recover()
-                destination.recover()
-            mail, known_ham = mail_to_judge(source, spam_filter, judged)
-            results = for_filing(spam_filter, mail)
-            plan = plan_move(with_progress(results, "Scoring"), spam_filter, judged)
-            if not dry_run:
-                move_spam(plan, source, destination, judged)
-    if dry_run:
-        for spam in plan.spam:
-            print(printable(f"{spam.result.probability:.4f}  {spam.source}  {spam.result.subject}"))
-    counts = Counter(verdict for _, verdict in plan.staying) + Counter(ham=known_ham)
-    moved, left = ("Would move", "Would leave") if dry_run else ("Moved", "Left")
-    rescued = f", and {plan.rescued:,} that you called ham or moved back" if plan.rescued else ""
-    print(printable(f"{moved} {len(plan.spam):,} spam to {destination.name}."))
-    print(f"{left} {counts['ham']:,} ham and {counts['unsure']:,} unsure{rescued}.")
+    with (
+        open_destination(path, spam_filter.home, spam_filter.config, source) as destination,
+        open_round(spam_filter, dry_run=dry_run, progress=with_progress) as round,
+    ):
+        report = round.filter(source, destination)
+    show_moves(report, dry_run, destination.name)
+    if report.postponed:
+        print(f"Left {report.postponed:,} older messages on the server for a later run.")

@@ -1,12 +1,20 @@
 """`spamfilter init`."""
 
 import shlex
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from spamfilter.cli.common import Home, with_progress
-from spamfilter.cli.sync import HamFolders, SpamFolders, followable, labelled, show_report
+from spamfilter.cli.rounds import (
+    HamFolders,
+    SpamFolders,
+    followable,
+    show_folders,
+    show_learning,
+    show_troubles,
+)
 from spamfilter.errors import ConfigError
 from spamfilter.results import LABELS
 from spamfilter.system.display import printable
@@ -26,13 +34,17 @@ def init(
     ] = None,
     ham: HamFolders = None,
     spam: SpamFolders = None,
+    unsure_folder: Annotated[
+        bool,
+        typer.Option("--unsure-folder", help="Have `run` move unsure mail to a folder, Unsure."),
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept the proposal.")] = False,
     home: Home = None,
 ) -> None:
     """Find your mail, learn from it, and show how to put the filter to work.
 
     It proposes which folders hold ham and which spam; --ham and --spam add to the proposal or
-    correct it. Nothing outside the home folder is changed.
+    correct it. Each account is recorded for `run`. Nothing outside the home folder is changed.
 
     \b
     Examples:
@@ -41,18 +53,16 @@ def init(
       spamfilter init ~/Mail --spam ~/Mail/rubbish --yes
     """
     from spamfilter.accounts import discovery
-    from spamfilter.accounts.choice import sample_mail
+    from spamfilter.accounts.choice import choose_folders
     from spamfilter.accounts.recipes import advice
-    from spamfilter.accounts.sync import choose_folders, sync
+    from spamfilter.accounts.round import open_round
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.evaluation.expect import expected_accuracy
     from spamfilter.system.parallel import CORES
 
     with SpamFilter(home, workers=CORES) as spam_filter:
         config = spam_filter.config
-        found = discovery.propose(
-            places or (), followable(spam_filter, labelled(ham, spam)), config
-        )
+        found = discovery.propose(places or (), followable(spam_filter, ham, spam), config)
         _show_proposal(found)
         chosen = {folder.name: folder.label for folder in found if folder.label}
         if not chosen:
@@ -65,17 +75,33 @@ def init(
             print("Nothing was changed. To choose for yourself, edit this command:")
             print(printable(shlex.join(["spamfilter", "init", *options])))
             return
-        choose_folders(spam_filter, chosen)
-        report = sync(spam_filter, with_progress)
-        show_report(report)
-        sizes = {folder: n for folder, n in report.sizes.items() if folder not in report.problems}
-        some_ham, some_spam = (sample_mail(spam_filter, sizes, label) for label in LABELS)
-        print(f"\n{expected_accuracy(some_ham, some_spam, config)}")
+        can_sort = {"inbox", "junk"} <= {each.role for each in found if each.kind != "other"}
+        with_unsure = unsure_folder or (can_sort and not yes and _wants_unsure_folder())
+        accounts = choose_folders(spam_filter.home, found, with_unsure=with_unsure)
+        with open_round(spam_filter, progress=with_progress) as round:
+            report = round.serve(sort=False)
+            show_folders(report)
+            show_learning(report)
+            show_troubles(report)
+            some_ham, some_spam = (list(round.sample(label)) for label in LABELS)
+        # A server's mail that an earlier round has learned is not downloaded again for this.
+        if some_ham or some_spam:
+            print(f"\n{expected_accuracy(some_ham, some_spam, config)}")
         if next_step := spam_filter.status().advice:
             print(next_step)
-        print("", *map(printable, advice(found, spam_filter.home, config).split("\n")), sep="\n")
+        print("", *map(printable, advice(accounts, spam_filter.home, config).split("\n")), sep="\n")
     if report.problems:
         raise typer.Exit(1)
+
+
+def _wants_unsure_folder() -> bool:
+    try:
+        return typer.confirm("Unsure mail stays in the inbox. Move it to a folder, Unsure?", False)
+    except typer.Abort:
+        if sys.stdin.isatty():
+            raise
+        print()
+        return False  # A script has answered only the first question.
 
 
 def _show_proposal(found: "list[Found]") -> None:
@@ -83,6 +109,8 @@ def _show_proposal(found: "list[Found]") -> None:
         "trash": "deleted mail",
         "outgoing": "your own mail",
         "view": "repeats other folders",
+        "not mail": "not mail",
+        "account": "only cached here: give this address to `spamfilter init`",
         "unclear": "could be either: name it with --ham or --spam",
     }
     for folder in found:

@@ -8,19 +8,18 @@ import signal
 import subprocess
 import time
 from collections import Counter
+from unittest import mock
 
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.accounts.judged import Judged
-from spamfilter.accounts.moving import move_spam, plan_move
-from spamfilter.accounts.sorting import with_results
+from spamfilter.accounts.round import open_round
 from spamfilter.config import Config
 from spamfilter.mailboxes import Mail, open_destination, open_mailbox, read_mail
-from spamfilter.message.identity import identity
 from spamfilter.results import VERDICTS, Result
 from spamfilter.system.home import find_home
 from tests.support.faults import crashes
+from tests.support.folders import command
 from tests.support.live_mbox import deliver_and_kill, stored
 from tests.support.mail import as_mbox, make_many, read_set
 from tests.support.programs import SPAMFILTER, require, spamfilter
@@ -104,8 +103,8 @@ def test_out_leaves_no_part_behind_when_the_disk_fills(trained, inbox, tmp_path)
 
 
 def test_out_leaves_no_part_behind_on_ctrl_c(trained, tmp_path):
-    command = [SPAMFILTER, "filter", "-", "--out", tmp_path / "out"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    program = [SPAMFILTER, "filter", "-", "--out", tmp_path / "out"]
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         while process.poll() is None and not list(tmp_path.glob("out/.*/spam.mbox")):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
@@ -180,12 +179,21 @@ def test_a_missing_folder_in_a_maildir_is_made_a_maildir(trained, inbox, tmp_pat
     assert len(os.listdir(tmp_path / "Maildir/.Junk/new")) == len(SPAM)
 
 
-def test_mail_called_ham_stays_whatever_its_score(trained, home):
-    results = [(Mail(raw, "", str(key)), Result("spam", 1.0, 50.0)) for key, raw in enumerate(SPAM)]
-    with SpamFilter() as spam_filter, Judged(str(home)) as judged:
-        spam_filter.learn(ham=SPAM[:1], spam=SPAM[1:2])
-        plan = plan_move(results, spam_filter, judged)
-    assert ([spam.key for spam in plan.spam], plan.rescued) == (["1", "2"], 1)
+def test_mail_called_ham_stays_whatever_its_score(trained, inbox, tmp_path):
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(ham=SPAM[:1])
+    called_spam = Result("spam", 1.0, 50.0)
+    with mock.patch.object(
+        SpamFilter, "classify_many", lambda _, raws: (called_spam for _ in raws)
+    ):
+        assert "and 1 that you" in command("filter", inbox, "--move-spam-to", tmp_path / "junk")
+    assert read(inbox) == SPAM[:1]
+
+
+def test_mail_is_judged_again_after_training(inbox, tmp_path, request):
+    assert "Moved 0 spam" in command("filter", inbox, "--move-spam-to", tmp_path / "junk")
+    request.getfixturevalue("trained")
+    assert "Moved 3 spam" in command("filter", inbox, "--move-spam-to", tmp_path / "junk")
 
 
 def test_impossible_moves_are_refused(trained, inbox, tmp_path):
@@ -203,15 +211,12 @@ def test_impossible_moves_are_refused(trained, inbox, tmp_path):
 
 
 @pytest.mark.parametrize("slashes", [("", ""), ("", "/"), ("/", ""), ("/", "/")], ids=str)
-def test_the_run_after_a_crash_finishes_the_move(trained, home, tmp_path, slashes):
+def test_the_run_after_a_crash_finishes_the_move(trained, tmp_path, slashes):
     def move(inbox, junk):
         source = open_mailbox(inbox, find_home(), Config())
         destination = open_destination(junk, find_home(), Config(), source)
-        with SpamFilter() as spam_filter, Judged(str(home)) as judged:
-            source.recover()
-            destination.recover()
-            plan = plan_move(with_results(spam_filter, source.read()), spam_filter, judged)
-            move_spam(plan, source, destination, judged)
+        with SpamFilter() as spam_filter, open_round(spam_filter) as round:
+            round.filter(source, destination)
 
     for step in itertools.count():
         inbox, junk = f"{tmp_path}/in{step}{slashes[0]}", f"{tmp_path}/junk{step}{slashes[1]}"
@@ -221,10 +226,9 @@ def test_the_run_after_a_crash_finishes_the_move(trained, home, tmp_path, slashe
         crashed = crashes(step, move, inbox, junk)
         move(inbox, junk)
         assert (read(inbox), sorted(read(junk))) == (HAM, sorted(spam))
-        with Judged(str(home)) as judged:
-            assert {each.mailbox for each in judged.lookup([*map(identity, spam)])} == {
-                junk.rstrip("/")
-            }
+        add(inbox, spam[1:2])
+        move(inbox, junk)
+        assert read(inbox) == [*HAM, spam[1]], "what was moved once and is back stays"
         if not crashed:
             break
     assert step > 10

@@ -5,10 +5,8 @@ import subprocess
 
 import pytest
 
-from spamfilter.accounts.discovery import propose
-from spamfilter.accounts.roles import local_levels, role_of
-from spamfilter.config import Config
-from tests.support.folders import deliver, make_maildir, snapshot
+from spamfilter.accounts.register import Account, load_accounts
+from tests.support.folders import command, deliver, make_maildir, snapshot
 from tests.support.mail import as_mbox, make_mail, make_many
 from tests.support.programs import require, spamfilter
 
@@ -31,92 +29,68 @@ def maildir(user):
     return inbox
 
 
-def proposal(user, places=(), given=None):
-    found = propose([str(place) for place in places], given or {}, Config())
-    return {folder.name.removeprefix(f"{user}/"): folder.label for folder in found}
-
-
 def write_mbox(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(as_mbox(make_many("ham", 1)))
 
 
-@pytest.mark.parametrize(
-    ("path", "role"),
-    [
-        ("INBOX", "inbox"),
-        (".INBOX.Junk", "junk"),
-        ("Junk E-mail", "junk"),
-        ("spam.mbox", "junk"),
-        (".Courrier ind&AOk-sirable", "junk"),
-        (".Lists.spamassassin-users", "unclear"),
-        ("Spam/mistakes", "unclear"),
-        ("Trash.sbd/Junk", "trash"),
-        ("Deleted Items", "trash"),
-        ("[Gmail].sbd/All Mail", "view"),
-        (".Sent.2024", "outgoing"),
-        ("imap.spamfree.example/R&D", "filed"),
-        ("Q&A + more&", "filed"),
-    ],
-)
-def test_roles_by_name(path, role):
-    assert role_of(local_levels(path)) == role
+def accounts_of(home, user):
+    def short(name):
+        return name.removeprefix(f"{user}/")
+
+    return {
+        short(account.name): {short(name): place for name, place in account.places()}
+        for account in load_accounts(home)
+    }
 
 
-def test_finds_a_spool_and_a_folder_of_mboxes(user):
-    for name in ("spool", "mail/spam", "mail/work/2024", "mail/sent", "mail/procmail.log"):
+def test_every_account_is_recorded_with_its_own_junk(user, home):
+    for name in ("a/INBOX", "a/Junk", "a/Archive", "b/Inbox", "b/Spam", "c/INBOX"):
+        make_maildir(user / "Mail" / name, make_many("ham", 1, start=len(name)))
+    for name in ("spool", "mbox"):
         write_mbox(user / name)
-    (user / "mail/notes.txt").write_text("Buy milk.\n")
-    (user / "Mail").symlink_to("mail")
-    assert {name.lower(): label for name, label in proposal(user).items()} == {
-        "spool": "ham",
-        "mail/spam": "spam",
-        "mail/work/2024": "ham",
-        "mail/sent": None,
+    said = command("init", "--yes", "--unsure-folder")
+    assert said.count("*/5 * * * *") == 1
+    assert accounts_of(home, user) == {
+        "Mail/a/INBOX": {
+            "Mail/a/INBOX": "inbox",
+            "Mail/a/Archive": "archive",
+            "Mail/a/Junk": "junk",
+            "Mail/a/Unsure": "unsure",
+        },
+        "Mail/b/Inbox": {"Mail/b/Inbox": "inbox", "Mail/b/Spam": "junk", "Mail/b/Unsure": "unsure"},
+        "Mail/c/INBOX": {"Mail/c/INBOX": "inbox"},
+        "spool": {"spool": "inbox", "mbox": "archive"},
     }
 
 
-def test_finds_thunderbird_and_never_offers_to_rewrite_its_files(user):
+def test_a_spool_goes_with_a_folder_of_mboxes(user, home):
+    for name in ("spool", "mail/spam", "mail/work/2024", "mail/sent"):
+        write_mbox(user / name)
+    command("init", stdin="y\n")
+    assert accounts_of(home, user) == {
+        "spool": {"spool": "inbox", "mail/work/2024": "archive", "mail/spam": "junk"}
+    }
+
+
+def test_thunderbirds_files_are_followed_and_never_rewritten(user, home):
     profile = user / ".thunderbird/x1y2.default-release"
-    expected = {
-        "Mail/Local Folders/Inbox": "ham",
-        "Mail/Local Folders/Trash.sbd/Old": None,
-        "ImapMail/imap.example.org/INBOX.sbd/Family": "ham",
-        "ImapMail/imap.example.org/Junk": "spam",
-    }
-    for name in expected:
-        write_mbox(profile / name)
-        (profile / f"{name}.msf").write_text("// <!-- <mdb:mork:z v='1.4'/> -->")
+    inbox, junk = (profile / "Mail/Local Folders" / name for name in ("Inbox", "Junk"))
+    for path in (inbox, junk):
+        write_mbox(path)
+        path.with_suffix(".msf").write_text("// <!-- <mdb:mork:z v='1.4'/> -->")
     (profile / "prefs.js").touch()
-    write_mbox(profile / "cache2/entries/ABCD")
-    assert proposal(profile) == expected
-    said = spamfilter("init", "--yes").stdout
-    assert b" sync " in said
-    assert b"--move-spam-to" not in said
+    assert "only learned from" in command("init", "--yes")
+    assert load_accounts(home) == [Account(str(inbox), str(inbox), spam=[str(junk)])]
 
 
-def test_finds_a_maildir_that_has_lost_its_empty_folders(user):
-    for name, label in [("Maildir", "ham"), ("Maildir/.Junk", "spam")]:
-        (user / name / "new").mkdir(parents=True)
-        deliver(user / name, make_mail(label, 1))
-    assert proposal(user) == {"Maildir": "ham", "Maildir/.Junk": "spam"}
-
-
-def test_messages_with_a_from_line_are_not_folders_and_new_is_just_a_name(user):
-    for name in ("inbox/1", "inbox/2", "spam/a.eml", "new/b.eml"):
-        write_mbox(user / "Mail" / name)
-    (user / "Mail/inbox/.mh_sequences").touch()
-    assert proposal(user) == {"Mail/inbox": "ham", "Mail/spam": "spam", "Mail/new": "ham"}
-
-
-def test_the_users_labels_prevail(user, maildir):
-    odd = make_maildir(maildir / ".Rubbish")
-    assert proposal(user, [maildir], {str(odd): "spam"}) == {
-        "Maildir": "ham",
-        "Maildir/.Junk": "spam",
-        "Maildir/.Rubbish": "spam",
-        "Maildir/.Trash": None,
-    }
+def test_a_second_init_keeps_what_a_person_has_set(maildir, home):
+    command("init", "--yes")
+    path = home / "accounts.toml"
+    edited = path.read_text().replace(f'name = "{maildir}"', 'name = "mine"')
+    path.write_text(edited)
+    assert "A trial learned" in command("init", "--yes")
+    assert path.read_text() == edited and "mine" in edited
 
 
 def test_no_mail_is_an_error_that_says_what_to_do(home):
@@ -146,8 +120,8 @@ def test_trains_touching_nothing_else_and_its_recipes_work(user, maildir, tmp_pa
     assert b"X-Spamfilter: ham" in kept.read_bytes()
 
     deliver(maildir, make_mail("spam", 901))
-    for line in reversed(re.findall(r"^\*/5 \* \* \* \* (.*)", said, re.M)):
-        done = subprocess.run(["/bin/sh", "-ec", line], env={}, capture_output=True, check=True)
-        assert done.stdout + done.stderr == b""
+    (line,) = re.findall(r"^\*/5 \* \* \* \* (.*)", said, re.M)
+    done = subprocess.run(["/bin/sh", "-ec", line], env={}, capture_output=True, check=True)
+    assert done.stdout + done.stderr == b""
     assert len(list((maildir / ".Junk/new").iterdir())) == 2
-    assert b"Waiting until you read or move them: 3" in spamfilter("sync").stdout
+    assert b"Waiting, with no label yet: 3" in spamfilter("sync").stdout

@@ -1,6 +1,9 @@
-"""A Maildir as a delivery agent and a mail reader would handle it."""
+"""A Maildir as a delivery agent, a mail reader and cron would handle it."""
 
+import contextlib
+import io
 import itertools
+from unittest import mock
 
 _numbers = itertools.count(1_700_000_000)
 
@@ -31,3 +34,18 @@ def snapshot(folder):
     """Return all that would show a change to the files under a folder."""
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+
+
+def command(*arguments, stdin="", status=0):
+    """Run the real command in this process, where the clock can be patched. Return its output."""
+    from spamfilter.cli.commands import app
+
+    said = io.StringIO()
+    with (
+        contextlib.redirect_stdout(said),
+        contextlib.redirect_stderr(said),
+        mock.patch("sys.stdin", io.StringIO(stdin)),
+    ):
+        ended = app(list(map(str, arguments)), standalone_mode=False)
+    assert (ended or 0) == status, said.getvalue()
+    return said.getvalue()

@@ -5,15 +5,21 @@ import pty
 import re
 import subprocess
 import time
+from unittest import mock
 
 import pytest
 from imapclient import SEEN
 
 from spamfilter import SpamFilter
+from spamfilter.accounts import fetching, survey
+from spamfilter.accounts.copies import DAY_SECONDS
+from spamfilter.accounts.rules import JUNK_DAYS
 from spamfilter.message.identity import identity
+from spamfilter.results import Learned
 from tests.support.dovecot import PASSWORD
-from tests.support.folders import snapshot
+from tests.support.folders import command, snapshot
 from tests.support.mail import make_mail, make_many
+from tests.support.person import HAM, SPAM, UNSURE
 from tests.support.programs import SPAMFILTER, spamfilter
 
 
@@ -35,7 +41,7 @@ def test_init_filter_rescue_sync_filter(dovecot, user, client):
     fill(client, "Trash", make_many("spam", 5, start=500))
     said = spamfilter("init", dovecot.url(user, ""), "--yes").stdout.decode()
     assert "Learned 240 new" in said
-    assert f"filter {dovecot.url(user)} --move-spam-to {dovecot.url(user, 'Junk')}" in said
+    assert f"spam goes to {dovecot.url(user, 'Junk')}" in said
 
     arrivals = [make_mail("ham", 900), make_mail("spam", 900), make_mail("spam", 901)]
     ham, spam, wanted = map(identity, arrivals)
@@ -52,38 +58,88 @@ def test_init_filter_rescue_sync_filter(dovecot, user, client):
     assert unread(client, "INBOX").keys() == {ham, wanted}
     assert b"you overturned 1 " in spamfilter("sync").stdout
     with SpamFilter() as spam_filter:
-        assert spam_filter.labels([ham, spam, wanted]) == [None, None, "ham"]
+        assert spam_filter.learned([ham, spam, wanted]) == [None, None, Learned("ham", "firm")]
     spamfilter(*filter_inbox)
     assert unread(client, "INBOX").keys() == {ham, wanted}
 
 
-@pytest.mark.usefixtures("password_command")
-def test_sync_fetches_only_what_is_new_and_survives_renumbering(dovecot, user, client):
-    def bodies_fetched(runs):
-        """Dovecot logs a count as each connection ends."""
-        for _ in range(500):
-            counts = re.findall(rf"imap\({user}\).*body_count=(\d+)", dovecot.log())
-            if len(counts) == runs:
-                break
-            time.sleep(0.02)
-        return list(map(int, counts))
+def bodies_fetched(dovecot, user, runs):
+    """Dovecot logs a count as each connection ends."""
+    for _ in range(500):
+        counts = re.findall(rf"imap\({user}\).*body_count=(\d+)", dovecot.log())
+        if len(counts) == runs:
+            break
+        time.sleep(0.02)
+    return list(map(int, counts))
 
+
+@pytest.mark.usefixtures("password_command")
+def test_each_message_is_downloaded_once(dovecot, user, client, home, monkeypatch):
+    fill(client, "INBOX", make_many("ham", 60))
+    fill(client, "Junk", make_many("spam", 60))
+    assert "A trial learned" in command("init", dovecot.url(user, ""), "--yes")
+    assert not list(home.glob("waiting/*"))
+    for raw in (HAM, UNSURE, SPAM):
+        client.append("INBOX", raw)
+    assert "Moved 1 spam" in command("run")
+    assert "Waiting, with no label yet: 3" in command("run")
+    kept = [home / "waiting", *home.glob("waiting/*")]
+    assert [path.stat().st_mode & 0o077 for path in kept] == [0] * 4
+
+    later = time.time() + JUNK_DAYS * DAY_SECONDS
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert "Learned 2 new" in command("run")
+    assert [path.name for path in home.glob("waiting/*")] == [identity(UNSURE).hex()]
+    assert [count for count in bodies_fetched(dovecot, user, 5) if count] == [120, 3]
+    client.select_folder("INBOX")
+    assert len(client.search(["KEYWORD", "$Unsure"])) == 1
+
+
+@pytest.mark.usefixtures("password_command")
+def test_a_large_account_is_learned_newest_first_within_a_budget(
+    dovecot, user, client, monkeypatch
+):
+    messages = make_many("ham", 30)
+    fill(client, "INBOX", messages)
+    monkeypatch.setattr(survey, "BACKLOG_MESSAGES", 10)
+    monkeypatch.setattr(survey, "_TURN_MESSAGES", 5)
+    assert "for later rounds: 20" in command("init", dovecot.url(user, ""), "--yes")
+    with SpamFilter() as spam_filter:
+        held = spam_filter.learned(list(map(identity, messages)))
+    assert list(map(bool, held)) == [False] * 20 + [True] * 10
+
+    monkeypatch.setattr(fetching, "DAILY_DOWNLOAD_BYTES", 10 * len(messages[0]))
+    client.append("INBOX", HAM)
+    said = command("run")
+    assert "for later rounds: 20" in said and "no label yet: 1" in said
+    monkeypatch.setattr(fetching, "DAILY_DOWNLOAD_BYTES", 1)
+    tomorrow = time.time() + DAY_SECONDS
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    assert "for later rounds: 19" in command("run")
+
+
+@pytest.mark.usefixtures("password_command")
+def test_an_interrupted_init_keeps_what_it_has_downloaded(dovecot, user, client, monkeypatch):
+    fill(client, "INBOX", make_many("ham", 10))
+    with monkeypatch.context() as patch:
+        patch.setattr(SpamFilter, "teach", mock.Mock(side_effect=KeyboardInterrupt))
+        command("init", dovecot.url(user, ""), "--yes", status=130)
+    assert "Learned 10 new" in command("run")
+    assert sum(bodies_fetched(dovecot, user, 3)) == 10
+
+
+@pytest.mark.usefixtures("password_command")
+def test_sync_survives_renumbering(dovecot, user, client):
     messages = make_many("ham", 6)
     client.create_folder("Kept")
-    fill(client, "Kept", messages[:5])
+    fill(client, "Kept", messages)
     spamfilter("sync", "--ham", dovecot.url(user, "Kept"))
-    fill(client, "Kept", messages[5:])
-    assert b"Learned 1 new" in spamfilter("sync").stdout
-    spamfilter("sync")
-    fill(client, "Kept", [make_mail("ham", 800)])
-    spamfilter("filter", dovecot.url(user, "Kept"), "--move-spam-to", dovecot.url(user, "Junk"))
-    assert bodies_fetched(5) == [0, 5, 1, 0, 1]
-
     spamfilter("forget", "-", stdin=messages[0])
     client.delete_folder("Kept")
     client.create_folder("Kept")
-    fill(client, "Kept", [make_mail("ham", 900), *messages])
-    assert b"Learned 1 new and relabelled 0" in spamfilter("sync").stdout
+    fill(client, "Kept", [HAM, *messages])
+    said = command("sync")
+    assert "Learned 0 new and relabelled 0" in said and "no label yet: 1" in said
 
 
 @pytest.mark.usefixtures("password_command")

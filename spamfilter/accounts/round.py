@@ -1,0 +1,183 @@
+"""A round: survey the folders, sort the inboxes, and learn.
+
+`run` does all three. `sync` and `init` leave out the sorting, and `filter` the learning.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain
+
+from spamfilter.accounts.copies import DAY_SECONDS, Copy, Folder
+from spamfilter.accounts.database import open_state, view_state
+from spamfilter.accounts.fetching import Fetcher
+from spamfilter.accounts.judging import Judge, model_mark
+from spamfilter.accounts.kept import KEEP_DAYS, KeptMail
+from spamfilter.accounts.learning import Teacher, catch_up
+from spamfilter.accounts.moving import Sorter, check_movable
+from spamfilter.accounts.register import LABEL_OF, Account, load_accounts
+from spamfilter.accounts.report import Progress, Report
+from spamfilter.accounts.state import State
+from spamfilter.accounts.survey import Survey
+from spamfilter.engine.spam_filter import SpamFilter
+from spamfilter.errors import ConfigError, MailboxError, SpamfilterError
+from spamfilter.mailboxes import Mailbox
+from spamfilter.results import Label, Verdict
+
+SAMPLE_MESSAGES = 2000
+
+
+@contextmanager
+def open_round(
+    spam_filter: SpamFilter,
+    *,
+    dry_run: bool = False,
+    progress: Progress = lambda items, doing: items,
+) -> Iterator["Round"]:
+    """Hold off other rounds until the block ends. A dry run works on a copy, and holds off none."""
+    home, report = spam_filter.home, Report()
+    with (
+        view_state(home, scratch=True) if dry_run else open_state(home) as state,
+        closing(Fetcher(home, spam_filter.config, state, report, may_keep=not dry_run)) as fetcher,
+    ):
+        yield Round(spam_filter, state, fetcher, report, dry_run, progress)
+        state.drop_departed()
+        state.commit()
+        if not dry_run:
+            KeptMail(home).keep_only(state.waiting_identities(state.now - KEEP_DAYS * DAY_SECONDS))
+
+
+class Round:
+    """Get one from `open_round`, and call `serve` or `filter` once."""
+
+    def __init__(
+        self,
+        spam_filter: SpamFilter,
+        state: State,
+        fetcher: Fetcher,
+        report: Report,
+        dry_run: bool,
+        progress: Progress,
+    ) -> None:
+        self._spam_filter, self._state, self._fetcher = spam_filter, state, fetcher
+        self._report, self._dry_run, self._progress = report, dry_run, progress
+        self.accounts = load_accounts(spam_filter.home)
+        self._followed = {folder.name: folder for folder in state.follow(self.accounts)}
+        self._judge = Judge(spam_filter, state, fetcher, report, progress)
+        parts = spam_filter, state, fetcher, self._judge, report, dry_run
+        self._sorter, self._teacher = Sorter(*parts), Teacher(*parts)
+        catch_up(spam_filter, state, list(self._followed.values()), self._judge.mark)
+
+    def serve(self, *, sort: bool, only: Sequence[str] = ()) -> Report:
+        """Sort and learn in every account, or in those named. One's failure stops no other."""
+        accounts = self._choose(only)
+        try:
+            self._serve(accounts, sort)
+        except SpamfilterError as error:
+            self._note_health(accounts, str(error))
+            raise
+        self._note_health(accounts)
+        return self._report
+
+    def filter(self, source: Mailbox, destination: Mailbox) -> Report:
+        """Move the spam from one mailbox to another. Neither need be followed."""
+        check_movable(source, destination)
+        for mailbox in (source, destination):
+            self._fetcher.use(mailbox)
+            if not self._dry_run:
+                mailbox.recover()
+        inbox = self._followed.get(source.name) or self._state.folder(source.name, "inbox")
+        junk = self._followed.get(destination.name) or self._state.folder(destination.name, "junk")
+        # Were it left out, mail that has been fetched back would seem to be in both.
+        unsettled = self._survey([inbox, junk] if junk.is_started else [inbox])
+        if inbox not in self._report.problems:
+            self._sorter.sort(inbox, unsettled[inbox], {"spam": junk})
+        self._state.commit()
+        if problem := self._report.problems.get(inbox):
+            raise MailboxError(problem)
+        return self._report
+
+    def sample(self, label: Label) -> Iterator[bytes]:
+        """Yield the newest mail that is learned with a label, without downloading any."""
+        sizes = {
+            folder: size
+            for folder, size in self._report.sizes.items()
+            if size and LABEL_OF[folder.place] == label
+        }
+        for folder, size in sizes.items():
+            share = math.ceil(SAMPLE_MESSAGES * size / sum(sizes.values()))
+            copies = self._state.settled(folder, share)[::-1]
+            yield from (mail.raw for _, mail in self._fetcher.fetch(copies, download=False))
+
+    def _choose(self, names: Sequence[str]) -> list[Account]:
+        known = [account.name for account in self.accounts]
+        if unknown := [name for name in names if name not in known]:
+            listed = "".join(f"\n  {name}" for name in known) or " none"
+            raise ConfigError(f"There is no account {unknown[0]}. The accounts are:{listed}")
+        return [account for account in self.accounts if not names or account.name in names]
+
+    def _serve(self, accounts: Sequence[Account], sort: bool) -> None:
+        sorting = [account for account in accounts if sort and account.is_sorted]
+        for account in () if self._dry_run else sorting:
+            self._prepare(account)
+        folders = [self._followed[name] for account in accounts for name, _ in account.places()]
+        # An Unsure folder is created by the first round that sorts.
+        creates = {account.unsure for account in sorting if not self._dry_run}
+        unsettled = self._survey(
+            [f for f in folders if f.place != "unsure" or f.is_started or f.name in creates]
+        )
+        for account in sorting:
+            inbox = self._followed[account.inbox]
+            if inbox not in self._report.problems:
+                with self._fetcher.noting_failure(inbox):
+                    self._sort(account, inbox, unsettled[inbox])
+        self._state.commit()
+        present = (
+            copy
+            for copy in chain.from_iterable(unsettled.values())
+            if not copy.left_at and copy.folder not in self._report.problems
+        )
+        self._teacher.teach(list(present), self._progress)
+        self._state.set_note("model mark", model_mark(self._spam_filter))
+
+    def _prepare(self, account: Account) -> None:
+        """Mend what a crash left, and create a Junk or Unsure folder that is new to us."""
+        inbox = self._followed[account.inbox]
+        with self._fetcher.noting_failure(inbox):
+            self._fetcher.mailbox(inbox).recover()
+            for folder in self._targets(account).values():
+                with self._fetcher.noting_failure(folder):
+                    if not folder.is_started:
+                        self._fetcher.create(folder, inbox)
+                    self._fetcher.mailbox(folder).recover()
+
+    def _targets(self, account: Account) -> dict[Verdict, Folder]:
+        names: dict[Verdict, str] = {"spam": account.junk, "unsure": account.unsure}
+        return {verdict: self._followed[name] for verdict, name in names.items() if name}
+
+    def _survey(self, folders: Sequence[Folder]) -> dict[Folder, list[Copy]]:
+        """Bring the state up to date, and return each folder's unsettled copies."""
+        survey = Survey(self._state, self._fetcher, self._report)
+        for folder in folders:
+            survey.list_folder(folder)
+        listed = [folder for folder in folders if folder not in self._report.problems]
+        with closing(survey.read_new(listed)) as reading:
+            for _ in self._progress(reading, "Reading"):
+                pass
+        unsettled = {folder: self._state.unsettled(folder) for folder in listed}
+        self._judge.meet(list(chain.from_iterable(unsettled.values())))
+        return unsettled
+
+    def _sort(self, account: Account, inbox: Folder, copies: Sequence[Copy]) -> None:
+        # Without a look into Junk, a rescue from it could not be told from new spam.
+        targets = self._targets(account).items()
+        reachable = {verdict: to for verdict, to in targets if to not in self._report.problems}
+        self._sorter.sort(inbox, copies, reachable)
+        self._sorter.mark_unsure(inbox, copies)
+
+    def _note_health(self, accounts: Sequence[Account], error: str = "") -> None:
+        for account in accounts:
+            problems = self._report.problems.items()
+            own = (problem for folder, problem in problems if folder.account == account.name)
+            self._state.note_round(account.name, next(own, error))
+        self._state.commit()

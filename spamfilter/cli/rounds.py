@@ -1,0 +1,118 @@
+"""What the commands that play a round share: their folder options, and their report."""
+
+import shlex
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from spamfilter.cli.common import notify
+from spamfilter.errors import ConfigError
+from spamfilter.results import Label
+from spamfilter.system.display import printable
+
+if TYPE_CHECKING:
+    from spamfilter.accounts.report import Report
+    from spamfilter.engine.spam_filter import SpamFilter
+
+MAX_NAMED = 20
+
+HamFolders = Annotated[
+    list[str] | None,
+    typer.Option("--ham", metavar="PATH", help="A folder of good mail to follow. May repeat."),
+]
+SpamFolders = Annotated[
+    list[str] | None,
+    typer.Option("--spam", metavar="PATH", help="A folder of spam to follow. May repeat."),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="List what would be moved, and change nothing.")
+]
+
+
+def followable(
+    spam_filter: "SpamFilter", ham: list[str] | None, spam: list[str] | None
+) -> dict[str, Label]:
+    from spamfilter.accounts.choice import check_folders
+
+    given: dict[Label, list[str] | None] = {"ham": ham, "spam": spam}
+    paths = [(path, label) for label, paths in given.items() for path in paths or ()]
+    choice = check_folders(paths, spam_filter.home, spam_filter.config)
+    for name in choice.trash:
+        notify(f"{name} is not followed: Trash holds both ham and spam.")
+    return choice.follow
+
+
+def no_folders() -> ConfigError:
+    return ConfigError(
+        "No folders are followed yet. Run `spamfilter init`, or name them: "
+        "spamfilter sync --ham PATH --spam PATH"
+    )
+
+
+def show_folders(report: "Report") -> None:
+    from spamfilter.accounts.register import LABEL_OF
+
+    for folder, size in report.sizes.items():
+        count = "?" if size is None else f"{size:,}"
+        print(f"{LABEL_OF[folder.place] or '-':<4} {count:>9}  {printable(folder.name)}")
+
+
+def show_moves(report: "Report", dry_run: bool, junk: str = "") -> None:
+    moves = report.of("moved")
+    for event in moves if dry_run else ():
+        print(printable(f"{event.probability:.4f}  {event.source}  {event.subject}"))
+    moved, left = ("Would move", "Would leave") if dry_run else ("Moved", "Left")
+    counts = Counter((event.outcome, event.why) for event in moves)
+    for (verdict, folder), count in (counts or {("spam", junk): 0}).items():
+        print(printable(f"{moved} {count:,} {verdict}{f' to {folder}' if folder else ''}."))
+    ham, unsure, spared = report.left["ham"], report.left["unsure"], report.left["spared"]
+    kept = f", and {spared:,} that you called ham, moved back or kept" if spared else ""
+    print(f"{left} {ham:,} ham and {unsure:,} unsure{kept}.")
+
+
+def show_learning(report: "Report", dry_run: bool = False) -> None:
+    training, overturned = report.training, report.overturned
+    if dry_run:
+        labels = Counter(event.outcome for event in report.of("learned"))
+        print(f"Would learn {labels['ham']:,} ham and {labels['spam']:,} spam.")
+    else:
+        print(
+            f"Learned {training.new:,} new and relabelled {training.relabelled:,}; "
+            f"you overturned {overturned['ham'] + overturned['spam']:,} of the filter's verdicts."
+        )
+    details = {
+        "Called spam, but you moved to ham": overturned["spam"],
+        "Called ham, but you moved to spam": overturned["ham"],
+        "Called unsure, and you sorted": overturned["unsure"],
+        "Already known": training.known,
+        "Read afresh, since an older tokenizer had read them": training.refreshed,
+        "Waiting, with no label yet": report.waiting,
+        "In both a ham and a spam folder, so left as they were": report.on_both_sides
+        + training.conflicting,
+        "Kept as you trained them, against their folder": report.overruled,
+        "Unreadable": training.unreadable,
+        "Oldest forgotten, to stay within max_messages": training.expired,
+        "Older mail, left on the server for later rounds": report.postponed,
+        "Doubted, since the rest of your mail contradicts them": len(report.doubted),
+    }
+    for what, count in details.items():
+        if count:
+            print(f"  {what}: {count:,}")
+    for event in report.doubted[:MAX_NAMED]:
+        print(printable(f"    filed as {event.outcome:<4}  {event.source}  {event.subject}"))
+    if len(report.doubted) > MAX_NAMED:
+        print(f"    and {len(report.doubted) - MAX_NAMED:,} more")
+    if report.doubted:
+        print("  They count for nothing until you move them, or give them singly to `train`.")
+
+
+def show_troubles(report: "Report") -> None:
+    for remark in dict.fromkeys(report.remarks):
+        notify(remark)
+    # A refused password fails every folder of its account in the same words.
+    repeats = Counter(report.problems.values())
+    for problem, folder in {problem: f for f, problem in report.problems.items()}.items():
+        stop = f"spamfilter sync --stop {shlex.quote(folder.name)}"
+        is_own = repeats[problem] == 1
+        notify(f"{problem}\n  If this folder is gone for good: {stop}" if is_own else problem)

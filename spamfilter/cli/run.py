@@ -1,0 +1,55 @@
+"""`spamfilter run`."""
+
+from typing import Annotated
+
+import typer
+
+from spamfilter.cli.common import Home, with_progress
+from spamfilter.cli.rounds import DryRun, no_folders, show_learning, show_moves, show_troubles
+
+
+def run(
+    accounts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--account",
+            metavar="NAME",
+            help="Serve only this account of accounts.toml. May repeat.",
+        ),
+    ] = None,
+    dry_run: DryRun = False,
+    home: Home = None,
+) -> None:
+    """Sort each account's inbox, and then learn from what you have done. Fit for cron.
+
+    The accounts are those that `init` recorded, in accounts.toml in the home folder. Spam moves to
+    Junk. Unsure mail stays, unless the account has an Unsure folder.
+
+    \b
+    Examples:
+      spamfilter run
+      spamfilter run --dry-run
+      spamfilter run --account me@example.org@mail.example.org
+    """
+    from spamfilter.accounts.round import open_round
+    from spamfilter.engine.spam_filter import SpamFilter
+    from spamfilter.system.parallel import CORES
+
+    with (
+        SpamFilter(home, workers=CORES) as spam_filter,
+        open_round(spam_filter, dry_run=dry_run, progress=with_progress) as round,
+    ):
+        if not round.accounts:
+            raise no_folders()
+        report = round.serve(sort=True, only=accounts or ())
+        advice = spam_filter.status().advice
+    if any(account.is_sorted for account in round.accounts):
+        show_moves(report, dry_run)
+    else:
+        print("Nothing was sorted: no account in accounts.toml has both an inbox and Junk.")
+    show_learning(report, dry_run)
+    if advice:
+        print(advice)
+    show_troubles(report)
+    if report.problems:
+        raise typer.Exit(1)
