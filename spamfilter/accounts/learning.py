@@ -116,7 +116,7 @@ class Teacher:
             sources = {copy: copy.folder.name for copy in tasks if copy.folder}
         else:
             taught = self._spam_filter.teach(progress(lessons(), "Learning"))
-            self._report.training, self._report.changes = taught
+            self._report.training, self._report.changes = taught.training, taught.changes
             self._state.set_note("model id", self._spam_filter.model_id() or "")
         copies, events = list(sources), {}
         for copy, learned in zip(copies, _learned(self._spam_filter, copies), strict=True):

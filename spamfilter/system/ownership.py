@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 
 # With any other folder in it, it is some wider place, such as `~` or `/etc`, and not ours to shut.
-OWN_FOLDERS = {"users", "receipts", "lost+found"}
+OWN_FOLDERS = {"users", "receipts", "lost+found", "waiting"}
 # The one file that people make themselves. It may hold a password.
 _HAND_MADE = "config.toml"
 _PASSAGE = stat.S_IXGRP | stat.S_IXOTH
