@@ -62,16 +62,14 @@ class Models:
 
     def _classify_as(self, user: str, batch: Sequence[Fields]) -> list[Result]:
         if user not in self._users:
-            spam_filter = SpamFilter(self.home, user=user, config=self.config)
+            spam_filter = self._site.for_user(user)
             # Redis can go away, so keep all of the model. A file is read as mail needs it.
             if self.config.store:
                 spam_filter.preload()
             self._users[user] = spam_filter
         self._users.move_to_end(user)
         try:
-            return (self._site if self._users[user].is_thin() else self._users[user]).classify_read(
-                batch
-            )
+            return self._users[user].classify_read(batch)
         finally:
             self._user_bytes[user] = self._users[user].memory_bytes + OVERHEAD_BYTES
             while (
