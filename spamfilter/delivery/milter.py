@@ -10,21 +10,25 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spamfilter.delivery.limits import MessageBuffer, RefusedError
+from spamfilter.message.route import received_header
 from spamfilter.message.stamp import FLAG_HEADER, VERDICT_HEADER, stamp_headers
 from spamfilter.results import Result
 
 # Body packets hold 64 kB, and Postfix cuts a header at 100 kB.
 MAX_PACKET_BYTES = 2 << 20
+_MAX_ENVELOPE_BYTES = 500
 
 VERSION = 6
 ADD_AND_CHANGE_HEADERS = 0x11
-SKIP_ENVELOPE = 0x34F
-NO_REPLY_FLAGS = {b"L": 0x80, b"B": 0x80000}
+SKIP_PASSED_STEPS = 0x345
+NO_REPLY_FLAGS = {b"H": 0x2000, b"R": 0x8000, b"L": 0x80, b"B": 0x80000}
 
-# Connect, HELO, MAIL, RCPT, DATA, end of headers and an unknown command: nothing that we score.
-_PASSED_STEPS = (b"C", b"H", b"M", b"R", b"T", b"N", b"U")
+# Connect, MAIL, DATA, end of headers and an unknown command: nothing that we score.
+_PASSED_STEPS = (b"C", b"M", b"T", b"N", b"U")
 _STAMP_NAMES = {name.lower().encode(): name for name in (VERDICT_HEADER, FLAG_HEADER)}
 _QUEUE_ID = re.compile(rb"(?:^.|\0)(?:i|\{i\})\0([0-9A-Za-z]{1,40})\0")
+# The macro `_` is the client's name and address.
+_CLIENT = re.compile(rb"(?:^.|\0)(?:_|\{_\})\0([^\0]{1,500})\0")
 
 
 class HeldMail(NamedTuple):
@@ -45,6 +49,7 @@ class MilterParser:
         self._buffer = buffer
         self._input = bytearray()
         self._flags = 0
+        self._client = self._helo = b""
         self._reset()
 
     def _reset(self) -> None:
@@ -54,6 +59,7 @@ class MilterParser:
         self._held_return = b""
         self._old_stamps: Counter[str] = Counter()
         self._queue_id = ""
+        self._recipients: list[bytes] = []
         self._reason: str | None = None
 
     def feed(self, data: bytes) -> Iterator[bytes | HeldMail]:
@@ -75,8 +81,10 @@ class MilterParser:
             case b"D":
                 if found := _QUEUE_ID.search(data):
                     self._queue_id = found[1].decode()
-            case b"L" | b"B":
-                (self._add_header if command == b"L" else self._add_body)(data)
+                if found := _CLIENT.search(data):
+                    self._client = found[1]
+            case b"H" | b"R" | b"L" | b"B":
+                self._take(command, data)
                 if not self._flags & NO_REPLY_FLAGS[command]:
                     yield _packet(b"c")
             case b"E":
@@ -101,9 +109,21 @@ class MilterParser:
         version, actions, offered = struct.unpack_from(">III", data)
         if ~actions & ADD_AND_CHANGE_HEADERS:
             raise RefusedError("the mail server does not let milters change headers")
-        self._flags = offered & (SKIP_ENVELOPE | sum(NO_REPLY_FLAGS.values()))
+        self._flags = offered & (SKIP_PASSED_STEPS | sum(NO_REPLY_FLAGS.values()))
         agreed = struct.pack(">III", min(version, VERSION), ADD_AND_CHANGE_HEADERS, self._flags)
         return _packet(b"O", agreed)
+
+    def _take(self, command: bytes, data: bytes) -> None:
+        if command == b"H":
+            self._helo = data[:_MAX_ENVELOPE_BYTES].partition(b"\0")[0]
+        elif command == b"R":
+            # Two are enough to know that there are several.
+            self._recipients[1:] = [data[:_MAX_ENVELOPE_BYTES].partition(b"\0")[0]]
+        else:
+            if not self.in_message and self._client:
+                # The server hides its own Received header from us, but the stored copy has it.
+                self._keep(received_header(self._helo, self._client, self._recipients))
+            (self._add_header if command == b"L" else self._add_body)(data)
 
     def _add_header(self, data: bytes) -> None:
         name, _, value = data.removesuffix(b"\0").partition(b"\0")

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from spamfilter.features.alphabets import HOSTS, NAMES, PROSE, SHAPES
 
 # Rises with each release that gives some message other tokens. Known mail is then read afresh.
-TOKENIZER_VERSION = 1
+TOKENIZER_VERSION = 2
 
 
 class Field(NamedTuple):
@@ -35,13 +35,15 @@ FIELDS = (
     Field(3, "addresses", "addresses", 400, NAMES),
     Field(4, "headers", "headers", 1000, NAMES),
     Field(5, "layout", "layout", 800, HOSTS),
-    Field(6, "subject", "subject", 300, PROSE),
+    Field(6, "subject", "untagged_subject", 300, PROSE),
     Field(7, "links", "links", 700, NAMES, weight=0.5),
     Field(8, "structure", "structure", 700, NAMES, weight=0.5),
     Field(9, "body", "body", 5000, PROSE, weight=3),
     Field(10, "fragments", "body", 200, PROSE, cut="runs", run_bytes=4, weight=2),
-    Field(11, "style", "addresses", 120, SHAPES, cut="runs", run_bytes=5),
+    Field(11, "style", "addresses", 80, SHAPES, cut="runs", run_bytes=5),
     Field(12, "phrases", "body", 400, cut="pairs", weight=2),
+    Field(13, "facts", "facts", 600, NAMES, weight=2, since=2),
+    Field(14, "names", "sender", 80, HOSTS, cut="runs", run_bytes=4, since=2),
 )
 FIELD_NAMES = tuple(field.name for field in FIELDS)
 HEADER_FIELDS = tuple(

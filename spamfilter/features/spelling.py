@@ -5,13 +5,15 @@ import unicodedata
 import numpy as np
 
 from spamfilter.features.alphabets import NAMES
-from spamfilter.features.fields import FIELDS
+from spamfilter.features.fields import FIELD_NAMES, FIELDS
 from spamfilter.features.tokens import ROW_BITS, field_of, tokenize
 from spamfilter.features.words import split_words
+from spamfilter.message.facts import describe_fact
 from spamfilter.message.fields import Fields
 from spamfilter.system.arrays import Integers
 
 _MAX_SPELLED_BYTES = 60
+_FACTS = FIELD_NAMES.index("facts")
 
 
 def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
@@ -33,7 +35,10 @@ def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
         )
         for start, end in set(places.values())
     }
-    return {token: spellings[place] for token, place in places.items()}
+    spelled = {token: spellings[place] for token, place in places.items()}
+    for token in keys[field_of(keys) == _FACTS].tolist():
+        spelled[token] = describe_fact(spellings[places[token]])
+    return spelled
 
 
 def _whole_words(text: bytes, firsts: Integers, lasts: Integers) -> tuple[Integers, Integers]:

@@ -56,7 +56,7 @@ def _field_texts(batch: Sequence[Fields], stemming: str | None) -> list[list[byt
     columns = dict(
         zip(Fields._fields, zip(*batch, strict=True) if batch else repeat(()), strict=False)
     )
-    columns["body"] = tuple([f"{fields.subject} {fields.body}" for fields in batch])
+    columns["body"] = tuple([f"{fields.untagged_subject} {fields.body}" for fields in batch])
     texts = {}
     for field in WORD_FIELDS:
         prepare = stemmer(stemming) if stemming and field.alphabet is PROSE else fold

@@ -1,13 +1,19 @@
 """Split a message, or a part of one, into headers and body."""
 
 import re
-from itertools import compress
+from itertools import compress, islice
 
 from spamfilter.message.separator import SEPARATOR_START
 from spamfilter.system.scanning import find
 
-# Whatever lies beyond this is taken for the body.
-MAX_HEADER_BYTES = 256 * 1024
+# Past this many lines, only the first of each standard header is looked for.
+MAX_HEADER_LINES = 10_000
+_STANDARD_NAMES = b"""
+    authentication-results cc content-disposition content-transfer-encoding content-type date
+    dkim-signature from in-reply-to list-id list-unsubscribe message-id mime-version precedence
+    received received-spf references reply-to sender subject to user-agent x-mailer
+"""
+STANDARD_HEADERS = tuple(_STANDARD_NAMES.split())
 
 # The start of each line that is not folded into the last, with the header's name if it has one.
 # A byte-order mark may be anywhere, since delivery puts its headers above the file's first line.
@@ -26,16 +32,44 @@ def unquote_from(body: bytes) -> bytes:
     return body if find(body, b">From ") < 0 else _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)[1:]
 
 
+def squeeze(value: bytes, limit: int) -> bytes:
+    """Return a value's start with one space before each word, however it was folded or padded."""
+    return b" ".join([b"", *value.split(None, limit)])[:limit]
+
+
 def split_headers(entity: bytes) -> tuple[list[bytes], list[bytes], bytes]:
-    """Return header names in lower case, their values and the body.
+    """Return header names in lower case, their values and the body."""
+    end = end_of_headers(entity, len(entity))
+    if end > 2 * MAX_HEADER_LINES and not entity.startswith(b"\n"):
+        head = _thinned(entity[:end])
+        entity, end = head + entity[end:], len(head)
+    return split_at(entity, end)
+
+
+def end_of_headers(entity: bytes, limit: int) -> int:
+    end = find(entity, b"\n\n", 0, limit)
+    return min(len(entity), limit) if end < 0 else end
+
+
+def _thinned(head: bytes) -> bytes:
+    cut = next(islice(_LINE.finditer(head), MAX_HEADER_LINES, None), None)
+    if not cut:
+        return head
+    kept, lowered = [head[: cut.start()]], head.lower()
+    for name in STANDARD_HEADERS:
+        if (start := find(lowered, b"\n%s:" % name, cut.start())) >= 0:
+            following = _LINE.search(head, start + 1)
+            kept.append(head[start : following.start() if following else None])
+    return b"".join(kept)
+
+
+def split_at(entity: bytes, end: int) -> tuple[list[bytes], list[bytes], bytes]:
+    """Split an entity whose headers end there.
 
     A line among the headers that is no header goes to the body, unless it is an mbox separator.
     """
     if entity.startswith(b"\n"):
         return [], [], entity[1:]
-    end = find(entity, b"\n\n", 0, MAX_HEADER_BYTES)
-    if end < 0:
-        end = min(len(entity), MAX_HEADER_BYTES)
     pieces = _LINE.split(b"\n" + entity[:end])
     names, values, body = pieces[1::2], pieces[2::2], entity[end + 2 :]
     if pieces[0] or not all(names):

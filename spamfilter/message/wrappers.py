@@ -7,8 +7,8 @@ from spamfilter.message.mime import (
     MAX_DEPTH,
     MAX_PARTS,
     Content,
-    _read_content,
     children,
+    content_of,
     undo_transfer,
 )
 from spamfilter.system.scanning import find
@@ -64,8 +64,5 @@ def forwarded(raw: bytes) -> list[bytes]:
 def _open(entity: bytes, default_type: str = "text/plain") -> tuple[Content, bytes, bytes]:
     """Return what an entity holds, its Content-Type as written, and its body."""
     names, values, body = split_headers(entity)
-    headers = dict(zip(names[::-1], values[::-1], strict=True))
-    declared_type = headers.get(b"content-type", b"")
-    encoding = headers.get(b"content-transfer-encoding", b"")
-    disposition = headers.get(b"content-disposition", b"")
-    return _read_content(declared_type, encoding, disposition, default_type), declared_type, body
+    declared_type = values[names.index(b"content-type")] if b"content-type" in names else b""
+    return content_of(names, values, default_type), declared_type, body

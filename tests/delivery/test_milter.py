@@ -42,7 +42,7 @@ def test_one_connection_carries_many_messages_and_an_abort_drops_one():
     agreed, first, second = parse(
         MILTER_GREETING, milter_message(MAIL), aborted, milter_message(b"To: a\n\nb\n")
     )
-    assert agreed == milter_packet(b"O", struct.pack(">III", 6, 0x11, 0x803CF))
+    assert agreed == milter_packet(b"O", struct.pack(">III", 6, 0x11, 0x8A3C5))
     assert first == (MAIL, {"X-Spam-Flag": 2, "X-Spamfilter": 1}, "4F2A1", None)
     assert second == (b"To: a\n\nb\n", {}, "4F2A1", None)
 

@@ -18,7 +18,9 @@ from spamfilter.message.fields import Fields
 
 EMPTY = Fields(*[""] * len(Fields._fields))
 texts = st.text(max_size=30) | st.text("ab 語", max_size=30)
-fields = st.builds(lambda subject, body: EMPTY._replace(subject=subject, body=body), texts, texts)
+fields = st.builds(
+    lambda subject, body: EMPTY._replace(untagged_subject=subject, body=body), texts, texts
+)
 
 
 @given(st.lists(st.text("abc", min_size=2, max_size=14), max_size=40))
@@ -46,7 +48,9 @@ def test_a_batch_can_be_as_large_as_its_rows_allow():
 
 
 def test_a_word_is_another_token_in_another_field():
-    subject, body = (vectorize([EMPTY._replace(**{name: "word"})]) for name in ("subject", "body"))
+    subject, body = (
+        vectorize([EMPTY._replace(**{name: "word"})]) for name in ("untagged_subject", "body")
+    )
     assert set(subject.tokens) - set(body.tokens)
 
 
