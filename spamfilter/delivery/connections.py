@@ -39,14 +39,14 @@ class Connection:
     def allow(self, seconds: float) -> None:
         self.deadline = time.monotonic() + seconds
 
-    async def receive(self) -> bytes:
+    async def receive(self, size: int = READ_BYTES) -> bytes:
         if sys.platform == "linux" and not self.is_local:
             # Postfix holds a message back until its last packet, which needs no reply, has been
             # acknowledged. The kernel would put that off for 40 ms.
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
         self.waiting_since, self._awaited = time.monotonic(), select.POLLIN
-        data = await self._loop.sock_recv(self.socket, READ_BYTES)
-        if len(data) == READ_BYTES:
+        data = await self._loop.sock_recv(self.socket, size)
+        if len(data) == size:
             # A client that always has more to say would never give the others a turn.
             await asyncio.sleep(0)
         self.waiting_since = math.inf

@@ -17,7 +17,7 @@ import socket
 import time
 
 from spamfilter.engine.reading import read_or_give_up
-from spamfilter.message.fields import Fields
+from spamfilter.message.fields import MAX_READ_BYTES, Fields
 
 READERS = 8
 # When all are busy, a job queues as if it had come later, by a second for each of these. So
@@ -90,6 +90,8 @@ class Readers:
         return bool(self._idle)
 
     async def read(self, messages: list[bytes]) -> list[Fields]:
+        # No more is parsed, and a reader would keep the memory that the rest took.
+        messages = [raw[:MAX_READ_BYTES] for raw in messages]
         reader = self._idle.pop() if self._idle else await self._wait(sum(map(len, messages)))
         try:
             if reader:

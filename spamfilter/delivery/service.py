@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 # Taking old stamps out of more headers than this could hold up the other clients.
 QUICK_REPLY_BYTES = 256 << 10
+# Each header is a packet, so even this much can be a millisecond's work.
+MILTER_TURN_BYTES = 4 << 10
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,7 @@ class Service:
     async def speak_milter(self, connection: Connection) -> None:
         parser = milter.MilterParser(connection.buffer)
         try:
-            while not parser.closed and (data := await connection.receive()):
+            while not parser.closed and (data := await connection.receive(MILTER_TURN_BYTES)):
                 for event in parser.feed(data):
                     if isinstance(event, milter.HeldMail):
                         await self._answer_milter(connection, event)
