@@ -23,6 +23,7 @@ class Outcome(NamedTuple):
     lessons: int
     memory_mb: list[float]
     """The daemon's resident size after each tenth of the mail. It is killed after the fifth."""
+    readers_mb: float
 
 
 def soak(home, messages, lessons, clients) -> Outcome:
@@ -64,7 +65,7 @@ def soak(home, messages, lessons, clients) -> Outcome:
             whole, stamped = zip(*threads.map(deliver, itertools.count(), messages), strict=True)
         finally:
             finished.set()
-        return Outcome(sum(whole), sum(stamped), teacher.result(), memory_mb)
+        return Outcome(sum(whole), sum(stamped), teacher.result(), memory_mb, daemon.readers_mb())
 
 
 def run(scratch: Path, corpora: Path) -> None:
@@ -82,5 +83,6 @@ def run(scratch: Path, corpora: Path) -> None:
     print(f"whole {outcome.whole:,}, with a verdict {outcome.stamped:,}")
     print(f"learned meanwhile {outcome.lessons:,}")
     print("daemon MB after each tenth:", *(f"{size:.0f}" for size in outcome.memory_mb))
+    print(f"and its readers at the end: {outcome.readers_mb:.0f} MB")
     if outcome.whole != len(messages):
         raise SystemExit("Some mail did not come back whole.")

@@ -1,4 +1,4 @@
-"""The daemon's memory and rate with 1,000 users, each with a model of real mail."""
+"""The daemon's memory and rate with 1,000 users, each with a model of real mail over the site's."""
 
 import random
 import time
@@ -19,6 +19,8 @@ def run(scratch: Path, corpora: Path) -> None:
     mail = read_set(corpora / "spamassassin")
     folders = {name: [raw for label, raw in mail if label == name] for name in ("ham", "spam")}
     probe, expected = folders["spam"].pop(), {}
+    with SpamFilter(home) as site:
+        site.learn(**{name: folder[::2] for name, folder in folders.items()})
     for user in (f"user{number}@example.org" for number in range(USERS)):
         lessons = {
             name: chance.sample(folder, LEARNED_PER_LABEL) for name, folder in folders.items()
@@ -40,3 +42,4 @@ def run(scratch: Path, corpora: Path) -> None:
             rate = len(scores) / (time.perf_counter() - began)
             print(f"{active:,} users at random: {rate:,.0f} messages/s")
         print(f"daemon's peak memory: {daemon.memory_mb('VmHWM'):.0f} MB (target: under 500)")
+        print(f"and its readers: {daemon.readers_mb():.0f} MB")

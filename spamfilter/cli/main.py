@@ -59,9 +59,11 @@ def main() -> None:
         if ending.code == _INTERRUPTED:
             notify("Interrupted. No mail is lost, and the model is whole.")
         raise
-    except (SpamfilterError, OSError) as error:
+    except (SpamfilterError, OSError, MemoryError) as error:
+        if isinstance(error, MemoryError):
+            notify("Out of memory. No mail is lost, and the model is whole.")
         # A reader that has had enough, such as `head`, is nothing to report.
-        if not isinstance(error, BrokenPipeError):
+        elif not isinstance(error, BrokenPipeError):
             notify(str(error))
         # Or Python would try the failed output again as it exits, and print a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

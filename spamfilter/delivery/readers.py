@@ -24,6 +24,11 @@ READERS = 8
 # small jobs go first, and no large one waits for ever.
 QUEUE_BYTES_PER_SECOND = 1 << 20
 _LENGTH_BYTES = 8
+# This makes the parser load what it needs only for some mail, such as 30 MB to guess a charset.
+_WARM_UP = (
+    b"From: a@example.org\nContent-Type: text/html\n\n"
+    b"<a style=color:red href=http://example.org>Caf\xe9 cr\xe8me br\xfbl\xe9e</a>\n"
+)
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +36,8 @@ log = logging.getLogger(__name__)
 class _Reader:
     def __init__(self) -> None:
         self._socket, theirs = socket.socketpair()
+        # Or the collector would write to every page that the two processes share.
+        gc.freeze()
         with theirs:
             self._process = os.fork()
             if not self._process:
@@ -68,8 +75,6 @@ def _serve(daemon: socket.socket) -> None:
     # A copy of a client's socket, or of another reader's, would keep it open.
     os.closerange(3, daemon.fileno())
     os.closerange(daemon.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
-    # Or the collector would write to every page that we share with the daemon.
-    gc.freeze()
     with daemon.makefile("rb") as jobs:
         while True:
             answer = pickle.dumps(list(map(read_or_give_up, pickle.load(jobs))))
@@ -80,14 +85,16 @@ class Readers:
     """Make this before loading a model, so that the processes hold no copy of it."""
 
     def __init__(self) -> None:
+        # What is loaded now, they all share.
+        read_or_give_up(_WARM_UP)
         # None is the place of one that has died.
         self._idle: list[_Reader | None] = [_Reader() for _ in range(READERS)]
         self._queue: list[tuple[float, int, asyncio.Future[_Reader | None]]] = []
         self._arrivals = itertools.count()
 
     @property
-    def has_room(self) -> bool:
-        return bool(self._idle)
+    def idle(self) -> int:
+        return len(self._idle)
 
     async def read(self, messages: list[bytes]) -> list[Fields]:
         # No more is parsed, and a reader would keep the memory that the rest took.

@@ -11,6 +11,7 @@ from spamfilter.delivery.reasons import describe_fault, reason_for
 from spamfilter.engine.reading import read_or_give_up
 from spamfilter.message.fields import Fields
 from spamfilter.results import Result
+from spamfilter.system.parallel import CORES
 
 # However it is made, a message up to this size is parsed in a few milliseconds.
 SMALL_BYTES = 32 << 10
@@ -50,10 +51,12 @@ class Scorer:
 
     def _parse_small(self) -> None:
         jobs, self._small = self._small, []
-        if len(jobs) >= MIN_SHARED_MESSAGES and self._readers.has_room:
-            task = self._loop.create_task(self._parse_away(jobs))
-            self._away.add(task)
-            task.add_done_callback(self._away.remove)
+        shares = min(len(jobs) // MIN_SHARED_MESSAGES, CORES, self._readers.idle)
+        if shares:
+            for start in range(shares):
+                task = self._loop.create_task(self._parse_away(jobs[start::shares]))
+                self._away.add(task)
+                task.add_done_callback(self._away.remove)
         else:
             self._parsed += [(job, read_or_give_up(job.raw)) for job in jobs]
             self._score()

@@ -129,9 +129,13 @@ class Daemon:
         return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
 
     def memory_mb(self, measure="VmRSS"):
-        """Return the resident size now, or with "VmHWM" at its highest."""
-        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(measure)) / 1024
+        """Return the main process's resident size now, or with "VmHWM" at its highest."""
+        return _megabytes(f"/proc/{self.process.pid}/status", measure)
+
+    def readers_mb(self):
+        """Return the memory that the child processes hold now, and do not share."""
+        rollups = (f"/proc/{child}/smaps_rollup" for child in self.children())
+        return sum(_megabytes(rollup, "Private_Dirty") for rollup in rollups)
 
     def ask(self, verb, raw=b"", *headers):
         return exchange(self.socket, spamd_request(verb, raw, *headers))
@@ -149,6 +153,11 @@ class Daemon:
             return b"PONG" in self.ask("PING")
         except OSError:
             return False
+
+
+def _megabytes(path, measure):
+    lines = Path(path).read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(measure)) / 1024
 
 
 def train(home, count=100, user=None, swapped=False):
