@@ -79,10 +79,21 @@ def _find_in(place: str, config: Config) -> list[Found]:
         return _find_on_server(place, config)
     root = Path(os.path.abspath(os.path.expanduser(place)))
     if root.exists():
-        return _find_below(root)
+        return _find_cached(root) or _find_below(root)
     if EMAIL_ADDRESS.fullmatch(place):
         return _find_on_server(account_of(place).url(), config)
     raise MailboxError(f"There is no {place}. An IMAP account is written imaps://user@host.")
+
+
+def _find_cached(path: Path) -> list[Found]:
+    """Give the accounts in place of Thunderbird's ImapMail folder, or of one account's cache."""
+    caches = next((each for each in (path, path.parent) if each.name == "ImapMail"), None)
+    accounts = cached_accounts(caches.parent) if caches else {}
+    return [
+        Found(address, "account", "imap")
+        for name, address in accounts.items()
+        if path.name in ("ImapMail", name)
+    ]
 
 
 def _find_on_server(address: str, config: Config) -> list[Found]:

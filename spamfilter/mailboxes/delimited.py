@@ -9,9 +9,9 @@ from spamfilter.message.separator import SEPARATOR
 DELIMITED_START = re.compile(rb"\x01{4}\r?\n|(?i:BABYL OPTIONS:)")
 
 # A line of four ^A stands above each message, and another below.
-_MMDF_LINE = re.compile(rb"^\x01{4}(?:\r?\n|\Z)", re.MULTILINE)
+_MMDF_LINE = re.compile(rb"\x01\x01\x01\x01(?<![^\n]....)(?:\r?\n|\Z)")
 # ^_ ends the options and each message, and ^L starts the next.
-_BABYL_LINE = re.compile(rb"^\x1f(?:\x0c\r?\n|\s*+\Z)", re.MULTILINE)
+_BABYL_LINE = re.compile(rb"\x1f(?<![^\n].)(?:\x0c\r?\n|\s*+\Z)")
 # A line of labels, then any original headers. The headers as Rmail shows them come next.
 _BABYL_TOP = re.compile(
     rb"[01],(?P<labels>[^\n]*+)\n(?:Summary-line:[^\n]*+\n)?(?P<original>.*?)"

@@ -13,16 +13,22 @@ from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.errors import ServerUnavailableError
 
 # RFC 5530's codes, and the words of servers that send none.
+_THROTTLED = re.compile(r"\[LIMIT\]|bandwidth|throttl", re.IGNORECASE)
 _PASSING = re.compile(
-    r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG|THROTTLED)\]|temporar|bandwidth|throttl"
+    r"\[(UNAVAILABLE|INUSE|SERVERBUG)\]|temporar"
     r"|too many (simultaneous |concurrent )?connections|maximum number of connections",
     re.IGNORECASE,
 )
 
 
+def is_throttled(answer: str) -> bool:
+    """Does a server's refusal say that the account has asked for too much?"""
+    return bool(_THROTTLED.search(answer))
+
+
 def is_passing(answer: str) -> bool:
-    """Does a server's refusal say that the trouble is its own, and will pass?"""
-    return bool(_PASSING.search(answer))
+    """Does a server's refusal say that the trouble will pass?"""
+    return bool(_PASSING.search(answer)) or is_throttled(answer)
 
 
 def refusal(what: str, error: IMAPClientError) -> MailboxError:

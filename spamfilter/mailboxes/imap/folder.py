@@ -19,6 +19,7 @@ from spamfilter.mailboxes.forms import check_is_message, padding
 from spamfilter.mailboxes.framing import MAX_MESSAGE_BYTES, too_large
 from spamfilter.mailboxes.imap import commands
 from spamfilter.mailboxes.imap.address import message_address, parse_address, split_message_address
+from spamfilter.mailboxes.imap.fetching import Fetcher
 from spamfilter.mailboxes.imap.listing import ImapFolder, list_folders, search_marks
 from spamfilter.mailboxes.imap.session import Session
 from spamfilter.mailboxes.imap.waiting import folder_changes
@@ -30,8 +31,6 @@ Answer = TypeVar("Answer")
 # RFC 7162 asks for command lines under 8,192 bytes.
 BATCH_MESSAGES = 500
 BATCH_BYTES = 8 * 2**20
-# More than one, so that a message is not blamed for a connection cut by chance.
-TRIES_ALONE = 2
 # Yahoo and AOL show no more of a folder to a program that has not switched UIDONLY on.
 WINDOW_MESSAGES = 10_000
 # Neither \Deleted nor \Recent, and nothing that would break out of the command.
@@ -145,19 +144,17 @@ class ImapMailbox(Mailbox):
         self._clear_failures()
         if keys is None:
             keys = [listed.key for listed in self.listing()]
+        # PEEK leaves the message unread.
+        sizes, bodies = self._fetcher("RFC822.SIZE"), self._fetcher("BODY.PEEK[]")
         for validity, uids in _batches(keys):
-            for group in _within_batch_bytes(self._readable_sizes(validity, uids)):
-                # PEEK leaves the message unread.
-                bodies = self._fetch(validity, group, "BODY.PEEK[]")
-                for uid in filter(bodies.__contains__, group):
-                    raw = bodies.pop(uid)
+            for group in _within_batch_bytes(self._readable_sizes(sizes, validity, uids)):
+                for uid, raw in bodies.fetch(validity, group).items():
                     try:
                         check_is_message(raw[padding(raw) :])
                     except NotMailError as error:
                         self._fail(validity, uid, error)
                     else:
-                        source = message_address(self.name, validity, uid)
-                        yield Mail(raw, source, f"{validity}:{uid}")
+                        yield Mail(raw, self.source(key := f"{validity}:{uid}"), key)
 
     def read_named(self, validity: int | None, uid: int) -> Mail:
         """Read the message of an address, in which the UIDVALIDITY may be left out."""
@@ -189,7 +186,7 @@ class ImapMailbox(Mailbox):
 
     def remove(self, keys: Collection[str]) -> None:
         for validity, uids in _batches(keys):
-            self._in_folder(validity, partial(_remove, uids=uids), writable=True)
+            self._change(validity, partial(_remove, uids=uids))
 
     def move(self, keys: Collection[str], destination: Mailbox) -> dict[str, str]:
         if not isinstance(destination, ImapMailbox) or destination._account != self._account:
@@ -198,7 +195,7 @@ class ImapMailbox(Mailbox):
         moved = {}
         for validity, uids in _batches(keys):
             step = partial(_move, uids=uids, destination=destination._folder)
-            for uid, new_validity, new_uid in self._in_folder(validity, step, writable=True):
+            for uid, new_validity, new_uid in self._change(validity, step):
                 moved[f"{validity}:{uid}"] = f"{new_validity}:{new_uid}"
         return moved
 
@@ -226,65 +223,31 @@ class ImapMailbox(Mailbox):
                 change(client, uids, lasting, silent=True)
 
         for validity, uids in _batches(keys):
-            self._in_folder(validity, partial(store, uids=uids), writable=True)
+            self._change(validity, partial(store, uids=uids))
 
-    def _readable_sizes(self, validity: int, uids: Sequence[int]) -> dict[int, int]:
-        sizes = {
-            uid: self._sizes[key] for uid in uids if (key := f"{validity}:{uid}") in self._sizes
-        }
-        sizes |= self._fetch(validity, [uid for uid in uids if uid not in sizes], "RFC822.SIZE")
+    def _readable_sizes(self, fetcher: Fetcher, validity: int, uids: list[int]) -> dict[int, int]:
+        known = {uid: self._sizes[key] for uid in uids if (key := f"{validity}:{uid}") in self._sizes}
+        sizes = known | fetcher.fetch(validity, [uid for uid in uids if uid not in known])
         for uid in [uid for uid, size in sizes.items() if size > MAX_MESSAGE_BYTES]:
             self._fail(validity, uid, too_large("it", MAX_MESSAGE_BYTES))
             del sizes[uid]
         return dict(sorted(sizes.items()))
 
     def _fetch_by_key(self, keys: Collection[str], item: str) -> dict[str, Any]:
+        fetcher = self._fetcher(item)
         return {
             f"{validity}:{uid}": value
             for validity, uids in _batches(keys)
-            for uid, value in self._fetch(validity, uids, item).items()
+            for uid, value in fetcher.fetch(validity, uids).items()
         }
 
-    def _fetch(self, validity: int, uids: Sequence[int], item: str) -> dict[int, Any]:
-        """Fetch an item of each message. One that the server holds but will not give is a failure.
+    def _fetcher(self, item: str) -> Fetcher:
+        return Fetcher(self._session, self._folder, item, self._fail)
 
-        For one bad message a server may refuse the batch, answer with nothing, or hang up.
-        """
-        got: dict[int, Any] = {}
-
-        def attempt(client: IMAPClient, wanted: Sequence[int]) -> str:
-            try:
-                commands.fetch(client, wanted, item, got)
-            except (IMAPClientAbortError, ConnectionError) as error:
-                self._session.drop()
-                return f"the connection was cut ({error})"
-            except IMAPClientError as error:
-                return f"the server answered: {error}"
-            return "the server sent nothing"
-
-        def still_there(client: IMAPClient) -> list[int]:
-            client.noop()
-            return commands.search(client, f"UID {','.join(map(str, waiting))}")
-
-        waiting = list(uids)
-        while waiting:
-            self._in_folder(validity, partial(attempt, wanted=waiting))
-            if waiting := [uid for uid in waiting if uid not in got]:
-                waiting = sorted(set(waiting) & set(self._in_folder(validity, still_there)))
-            if waiting:
-                # The first that is missing is the suspect. The rest may only have been cut off.
-                suspect = waiting.pop(0)
-                for _ in range(TRIES_ALONE):
-                    cause = self._in_folder(validity, partial(attempt, wanted=[suspect]))
-                    if suspect in got:
-                        break
-                else:
-                    self._fail(validity, suspect, MailboxError(cause.rstrip(".")))
-        return {uid: got[uid] for uid in uids if uid in got}
-
-    def _fail(self, validity: int, uid: int, cause: MailboxError) -> None:
-        source = message_address(self.name, validity, uid)
-        self._note_failure(f"{validity}:{uid}", type(cause)(f"Cannot read {source}: {cause}."))
+    def _fail(self, validity: int, uid: int, cause: str | NotMailError) -> None:
+        kind = NotMailError if isinstance(cause, NotMailError) else MailboxError
+        key = f"{validity}:{uid}"
+        self._note_failure(key, kind(f"Cannot read {self.source(key)}: {cause}."))
 
     def _create(self) -> None:
         def create(client: IMAPClient) -> None:
@@ -294,17 +257,8 @@ class ImapMailbox(Mailbox):
 
         self._session.run(create)
 
-    def _in_folder(
-        self, validity: int, step: Callable[[IMAPClient], Answer], *, writable: bool = False
-    ) -> Answer:
-        """Do a step on UIDs, unless they have come to mean other messages."""
-
-        def checked(client: IMAPClient) -> Answer:
-            if self._session.select(client, self._folder, writable=writable).validity != validity:
-                raise MailboxError(f"The server has just renumbered {self.name}. Run this again.")
-            return step(client)
-
-        return self._session.run(checked)
+    def _change(self, validity: int, step: Callable[[IMAPClient], Answer]) -> Answer:
+        return self._session.run_in(self._folder, validity, step, writable=True)
 
 
 def _batches(keys: Iterable[str]) -> Iterator[tuple[int, list[int]]]:

@@ -8,7 +8,7 @@ from spamfilter.mailboxes.imap.address import DEFAULT_PORTS, Account
 
 EMAIL_ADDRESS = re.compile(r"[^\s/:@]+@(?P<domain>[\w-]+(?:\.[\w-]+)+)")
 
-_COUNTRY = r"\.(com?\.)?[a-z]{2,3}"
+_COUNTRY = r"\.(com?\.[a-z]{2}|com|at|be|ca|cl|de|dk|es|fi|fr|gr|ie|in|it|jp|nl|no|pl|pt|ro|se)"
 
 
 class Provider(NamedTuple):

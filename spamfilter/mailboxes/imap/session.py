@@ -1,6 +1,7 @@
 """One connection for each IMAP account, which comes back after a drop."""
 
 import imaplib
+import math
 import ssl
 import threading
 import time
@@ -14,7 +15,7 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError, SpamfilterError
-from spamfilter.mailboxes.errors import ServerUnavailableError
+from spamfilter.mailboxes.errors import LoginRefusedError, ServerUnavailableError
 from spamfilter.mailboxes.imap import commands
 from spamfilter.mailboxes.imap.address import Account
 from spamfilter.mailboxes.imap.login import log_in
@@ -24,6 +25,8 @@ Answer = TypeVar("Answer")
 
 TIMEOUT_SECONDS = 60
 RETRY_PAUSES_SECONDS = (0, 1, 3)
+# How long a failure to connect answers for the account's other folders.
+FAILURE_SECONDS = 10.0
 
 # A search answers with every UID on one line, and imaplib would refuse a folder of 150,000.
 imaplib._MAXLINE = 64 * 2**20  # type: ignore[attr-defined]
@@ -55,6 +58,7 @@ class Session:
         self._users = 0
         self._was_connected = False
         self._failure: SpamfilterError | None = None
+        self._failed_until = 0.0
 
     @classmethod
     def join(cls, account: Account, config: Config) -> "Session":
@@ -68,14 +72,11 @@ class Session:
         self._users -= 1
         if self._users == 0:
             del self._open[self._key]
-            self.close()
-
-    def close(self) -> None:
-        if self._client:
-            # Never CLOSE, which expunges whatever the user has marked as deleted.
-            with suppress(IMAPClientError, OSError):
-                self._client.logout()
-        self.drop()
+            if self._client:
+                # Never CLOSE, which expunges whatever the user has marked as deleted.
+                with suppress(IMAPClientError, OSError):
+                    self._client.logout()
+            self.drop()
 
     @property
     def downloaded(self) -> int:
@@ -87,14 +88,29 @@ class Session:
 
     def run(self, step: Callable[[IMAPClient], Answer]) -> Answer:
         """Do one step. If the connection drops, do it again on a new one."""
-        if self._failure:
+        if self._failure and time.monotonic() < self._failed_until:
             raise self._failure
         try:
             return self._run_with_retries(step)
         except SpamfilterError as error:
             # Another try for every folder would only time out again, or get the account locked.
             self._failure = None if self._client else error
+            is_final = isinstance(error, LoginRefusedError)
+            self._failed_until = math.inf if is_final else time.monotonic() + FAILURE_SECONDS
             raise
+
+    def run_in(
+        self, folder: str, validity: int, step: Callable[[IMAPClient], Answer], *, writable: bool = False
+    ) -> Answer:
+        """Do a step on a folder's UIDs, unless they have come to mean other messages."""
+
+        def checked(client: IMAPClient) -> Answer:
+            if self.select(client, folder, writable=writable).validity != validity:
+                address = self.account.url(folder)
+                raise MailboxError(f"The server has just renumbered {address}. Run this again.")
+            return step(client)
+
+        return self.run(checked)
 
     def _run_with_retries(self, step: Callable[[IMAPClient], Answer]) -> Answer:
         pauses = iter(RETRY_PAUSES_SECONDS)

@@ -1,8 +1,12 @@
 import uuid
+from contextlib import ExitStack
 
 import pytest
 
+from spamfilter.config import Config
+from spamfilter.mailboxes import open_mailbox
 from tests.support.dovecot import PASSWORD, Dovecot
+from tests.support.imap_proxy import ImapProxy
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +25,22 @@ def client(dovecot, user):
     """The user's own mail program."""
     with dovecot.client(user) as client:
         yield client
+
+
+@pytest.fixture
+def proxy(dovecot):
+    with ImapProxy(dovecot) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def opened(proxy, user, home):
+    """Opens a PATH until the test ends: by default, the user's inbox behind the proxy."""
+    config = Config(imap_password_command=f"echo {PASSWORD}")
+    with ExitStack() as stack:
+        yield lambda path=None: stack.enter_context(
+            open_mailbox(str(path or proxy.url(user)), str(home), config)
+        )
 
 
 @pytest.fixture

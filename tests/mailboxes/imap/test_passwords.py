@@ -1,0 +1,102 @@
+"""Passwords in a keyring, tokens, and the table of providers. No provider is contacted."""
+
+import keyring
+import pytest
+from keyring.backend import KeyringBackend
+from keyring.backends import fail
+from keyring.errors import KeyringLocked
+
+from spamfilter.config import Config
+from spamfilter.errors import ConfigError
+from spamfilter.mailboxes import LoginRefusedError, TokenRefusedError, open_mailbox
+from spamfilter.mailboxes.imap import passwords
+from spamfilter.mailboxes.imap.address import parse_address
+from spamfilter.mailboxes.imap.providers import account_of, provider_at
+from tests.support.dovecot import PASSWORD
+
+
+class MemoryKeyring(KeyringBackend):
+    priority = 5
+
+    def __init__(self):
+        self.entries = {}
+        self.is_locked = False
+
+    def get_password(self, service, username):
+        if self.is_locked:
+            raise KeyringLocked("It is locked.")
+        return self.entries.get((service, username))
+
+    def set_password(self, service, username, password):
+        self.entries[service, username] = password
+
+    def delete_password(self, service, username):
+        del self.entries[service, username]
+
+
+@pytest.fixture
+def ring():
+    keyring.set_keyring(ring := MemoryKeyring())
+    yield ring
+    keyring.set_keyring(fail.Keyring())
+
+
+def log_in(url, **settings):
+    with open_mailbox(url, "", Config(**settings)) as mailbox:
+        return mailbox.listing()
+
+
+def test_a_password_is_kept_used_and_removed(dovecot, user, ring):
+    url = dovecot.url(user)
+    account, _ = parse_address(url)
+    passwords.keep_password(account, PASSWORD)
+    assert log_in(url) == []
+    with pytest.raises(LoginRefusedError):
+        log_in(url, imap_password_command="echo the command comes first")
+    with pytest.raises(ConfigError, match="needs a password"):
+        log_in(dovecot.url("another"))
+    assert [passwords.remove_password(account) for _ in range(2)] == [True, False]
+    assert ring.entries == {}
+
+
+def test_a_locked_or_missing_keyring_is_named(dovecot, user, ring):
+    ring.is_locked = True
+    with pytest.raises(ConfigError, match=r"needs a password.*It is locked"):
+        log_in(dovecot.url(user))
+    keyring.set_keyring(fail.Keyring())
+    assert not passwords.has_keyring()
+    with pytest.raises(ConfigError, match="no system keyring"):
+        passwords.keep_password(parse_address(dovecot.url(user))[0], PASSWORD)
+
+
+def test_a_refused_token_is_not_a_refused_password(dovecot, user):
+    with pytest.raises(TokenRefusedError):
+        log_in(dovecot.url(user), imap_token_command="echo expired")
+
+
+@pytest.mark.parametrize(
+    ("address", "host", "needs"),
+    [
+        ("me@GMail.com", "imap.gmail.com", "app password"),
+        ("me+x@hotmail.co.uk", "outlook.office365.com", "token"),
+        ("me@me.com", "imap.mail.me.com", "app password"),
+        ("me@fastmail.fm", "imap.fastmail.com", "app password"),
+        ("me@yahoo.de", "imap.mail.yahoo.com", "app password"),
+    ],
+)
+def test_the_large_providers(address, host, needs):
+    assert account_of(address).url() == f"imaps://{address.lower()}@{host}/"
+    assert provider_at(host).needs == needs
+
+
+@pytest.mark.parametrize(
+    "domain", ["example.org", "gmail.com.example.org", "yahoo.co.jp", "live.io"]
+)
+def test_no_server_is_guessed(domain):
+    with pytest.raises(ConfigError, match=f"imaps://me@{domain}@SERVER"):
+        account_of(f"me@{domain}")
+
+
+def test_a_missing_password_comes_with_the_providers_advice(ring):
+    with pytest.raises(ConfigError, match="Gmail needs an app password"):
+        passwords.find_secret(account_of("me@gmail.com"), Config())
