@@ -54,14 +54,13 @@ class Files(Mailbox):
         return [Listing(mail.key, marks_in(mail.raw)) for mail in self.read()]
 
     def mail_in_file(self, path: str) -> Generator[Mail, None, None]:
-        with forms.reading(path), open(path, "rb") as file:
+        with forms.reading(path), open(path, "rb", buffering=0) as file:
             yield from self.mail_in_opened(forms.read_head(file), path)
 
     def mail_in_opened(self, opened: forms.Opened, path: str) -> Iterator[Mail]:
-        forms.check_is_mail(opened.head, path)
-        is_mbox = forms.is_mbox(opened.head, path)
-        if is_mbox or forms.is_delimited(opened.head):
-            split = split_mbox if is_mbox else split_delimited
+        form = forms.form_of(opened.head, path)
+        if form != "message":
+            split = split_mbox if form == "mbox" else split_delimited
             head = opened.head[forms.padding(opened.head) :]
             yield from self.mail_in_mbox(split(opened.read, head, opened.limit), path)
         else:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.compression import unpacking
@@ -22,9 +22,11 @@ from spamfilter.message.separator import SEPARATOR, SEPARATOR_START
 
 HEAD_BYTES = 64 << 10
 
+_LF = ord("\n")
 _OUTLOOK = "Save the mail as .eml or mbox, or convert it with"
 _SERVED = "Read it over IMAP"
-# By a pattern for the first bytes.
+_TENEX = rb"[ \d]\d-\w{3}-\d+ [^\n,]+,\d+;\d{12}\r?\n"
+# Why a file is not mail, by a pattern for its first bytes.
 _FOREIGN = {
     rb"!BDN": f"it is an Outlook .pst or .ost file. {_OUTLOOK} readpst",
     rb"\xd0\xcf\x11\xe0": f"it is an Outlook .msg or another Office file. {_OUTLOOK} msgconvert",
@@ -33,12 +35,9 @@ _FOREIGN = {
     rb"\xff\xfe|\xfe\xff": "it was saved as UTF-16. Save it again as UTF-8",
     rb"CRYPTED\x03\x07": f"Dovecot has encrypted it. {_SERVED}",
     rb"2 M[0-9a-f]+ C[0-9a-f]+\n": f"it is in Dovecot's dbox format. {_SERVED}",
-    rb"\*mbx\*\r\n|[ \d]\d-\w{3}-\d+ [^\n,]+,\d+;\d{12}\r?\n": (
-        f"it is in UW IMAP's mbx, MTX or Tenex format. {_SERVED}"
-    ),
+    rb"\*mbx\*\r\n|" + _TENEX: f"it is in UW IMAP's mbx, MTX or Tenex format. {_SERVED}",
     rb"%PDF-": "it is not mail, but a PDF file",
 }
-_FOREIGN_START = re.compile(b"|".join(b"(%s)" % start for start in _FOREIGN))
 # Two control characters, of kinds that no text uses. One may be a stray.
 _BINARY = re.compile(rb"(?:[^\0-\x08\x10-\x19]*+.){2}", re.DOTALL)
 # What editors and exports put above the mail: a byte-order mark and blank lines.
@@ -49,9 +48,10 @@ _EMLX_COUNT = re.compile(rb"(\d{1,10}) *+\r?\n(?=From |%s)" % HEADER_NAME)
 _EMLX_PLIST = re.compile(rb"<\?xml|<plist")
 # Lines of text may stand above the first common header, but no separator: that is a damaged mbox.
 _MAIL_HEADER = re.compile(
-    rb"(?:(?!(?<=\n)From |\r?\n)[^\0-\x08\n]*+\n)*?"
+    rb"(?:(?!(?<=\n)From |\r?\n|%s)[^\0-\x08\n]*+\n)*?"
     rb"(?:From|To|Cc|Subject|Date|Received|Return-Path|Delivered-To|Sender"
-    rb"|Reply-To|Message-ID|MIME-Version|DKIM-Signature|(?:Content|ARC|X)-[-\w]++)[ \t]*+:",
+    rb"|Reply-To|Message-ID|MIME-Version|DKIM-Signature|(?:Content|ARC|X)-[-\w]++)[ \t]*+:"
+    % _TENEX,
     re.IGNORECASE,
 )
 # Prose can start with "From " too.
@@ -97,7 +97,7 @@ def reading(path: str) -> Iterator[None]:
         raise MailboxError(f"Cannot read {path}: a message is too large for the memory.") from None
 
 
-def read_head(file: io.BufferedReader) -> Opened:
+def read_head(file: io.BufferedReader | io.FileIO) -> Opened:
     head = file.read(HEAD_BYTES)
     if read := unpacking(head, file.read):
         return Opened(read(HEAD_BYTES), read, compressed=True)
@@ -112,7 +112,7 @@ def padding(head: bytes) -> int:
 
 def is_message_name(path: str) -> bool:
     """A file named as one message is one message, whatever lines it holds."""
-    return bool(_MESSAGE_NAME.search(path))
+    return bool(_MESSAGE_NAME.search(path, path.rfind("/")))
 
 
 def is_mbox(head: bytes, path: str) -> bool:
@@ -124,22 +124,26 @@ def is_delimited(head: bytes) -> bool:
     return bool(DELIMITED_START.match(head, padding(head)))
 
 
-def check_is_mail(head: bytes, path: str) -> None:
-    """Raise NotMailError unless a file starts as a message or a mailbox does."""
-    if is_mbox(head, path) or is_delimited(head):
+def form_of(head: bytes, path: str) -> Literal["message", "mbox", "delimited"]:
+    """Say what a file holds, or raise NotMailError."""
+    if is_mbox(head, path):
         _check_line_ends(head)
-    else:
-        is_named = is_message_name(path) or os.path.basename(path).isdigit()  # As MH names them.
-        check_is_message(head[padding(head) :], needs_headers=not is_named)
+        return "mbox"
+    if is_delimited(head):
+        return "delimited"
+    is_named = is_message_name(path) or path.rpartition("/")[2].isdigit()  # As MH names them.
+    check_is_message(head[padding(head) :], needs_headers=not is_named)
+    return "message"
 
 
 def check_is_message(raw: bytes, *, needs_headers: bool = True) -> None:
     """Raise NotMailError unless these bytes start with mail headers, or else may be any text."""
-    if foreign := _FOREIGN_START.match(raw):
-        raise NotMailError(list(_FOREIGN.values())[(foreign.lastindex or 1) - 1])
     _check_line_ends(raw)
     if _MAIL_HEADER.match(raw):
         return
+    for start, cause in _FOREIGN.items():
+        if re.match(start, raw):
+            raise NotMailError(cause)
     if not raw.strip():
         raise NotMailError("it is empty")
     if needs_headers or _BINARY.match(raw, 0, HEAD_BYTES):
@@ -147,7 +151,7 @@ def check_is_message(raw: bytes, *, needs_headers: bool = True) -> None:
 
 
 def _check_line_ends(head: bytes) -> None:
-    if head.find(b"\n") < 0 and head.count(b"\r") > 2:
+    if _LF not in head and head.count(b"\r") > 2:
         raise NotMailError("its lines end in a bare CR. Save it again with LF or CRLF line ends")
 
 
@@ -157,20 +161,17 @@ def is_plain_mbox(path: str) -> bool:
         # A first delivery may be under way, with only a byte of it written.
         with between_writes(file.fileno(), path):
             opened = read_head(file)
-        check_is_mail(opened.head, path)
-        return is_mbox(opened.head, path) and not opened.compressed
+        return form_of(opened.head, path) == "mbox" and not opened.compressed
 
 
 def read_message(opened: Opened) -> tuple[bytes, bytes]:
     """Read a file of one message. Return its separator line, if any, and the message."""
-    raw = opened.head
-    if len(raw) == HEAD_BYTES:
-        blocks = [raw]
-        while block := opened.read(HEAD_BYTES):
-            blocks.append(block)
-            if len(blocks) * HEAD_BYTES > opened.limit:
-                raise too_large("it", opened.limit)
-        raw = b"".join(blocks)
+    blocks, size = [opened.head], len(opened.head)
+    while block := opened.read(HEAD_BYTES):
+        blocks.append(block)
+        if (size := size + len(block)) > opened.limit:
+            raise too_large("it", opened.limit)
+    raw = b"".join(blocks)
     raw = raw[padding(raw) :]
     if count := _EMLX_COUNT.match(raw):
         # The count alone would cut a message whose line ends were changed to CRLF.

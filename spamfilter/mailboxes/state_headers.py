@@ -2,11 +2,13 @@
 
 import hashlib
 import re
-import zlib
+
+import stringzilla
 
 from spamfilter.mailboxes.base import Mail
 from spamfilter.mailboxes.marks import Mark, marks_of
 from spamfilter.message.stamp import header_span
+from spamfilter.system.scanning import find
 
 # Stops at the end of the headers. Thunderbird's bits are 0x0008 in the first status word and
 # 0x00200000 in the second; Dovecot and mutt write D.
@@ -50,13 +52,19 @@ class NumberedMail(UnnamedMail):
 
     @property
     def source(self) -> str:
-        return f"{self[1]}@{zlib.crc32(self[0]):08x}"
+        return f"{self[1]}@{_check(self[0])}"
 
     def passes(self, check: str) -> bool:
         """Is it the message that the check was made for, perhaps given its first flags since?"""
         headers = headers_of(self.raw)
         as_delivered = _without_state(headers)[1:] + self.raw[len(headers) :]
-        return int(check, 16) in (zlib.crc32(self.raw), zlib.crc32(as_delivered))
+        return check in (_check(self.raw), _check(as_delivered))
+
+
+def _check(raw: bytes) -> str:
+    # A tenth of the time of zlib's CRC, and bulk classifying prints one for each message.
+    digest: int = stringzilla.hash(raw)
+    return digest.to_bytes(8).hex()[:8]
 
 
 def content_key(separator: bytes, raw: bytes) -> str:
@@ -76,8 +84,10 @@ def headers_of(raw: bytes) -> bytes:
 
 
 def is_deleted(raw: bytes) -> bool:
+    if find(raw, b"-Status") < 0:
+        return False
     # The first line has no line break before it.
-    found = _DELETED.match(b"\n" + raw[:40]) or _DELETED.search(raw)
+    found = _DELETED.search(b"\n" + raw if raw.startswith((b"X-", b"\n", b"\r")) else raw)
     return bool(found and found[1])
 
 

@@ -117,11 +117,10 @@ def test_what_is_written_splits_back_here_and_in_python(tmp_path_factory, mails)
     theirs.close()
 
 
-def test_an_endless_line_is_refused_after_few_reads(monkeypatch):
-    monkeypatch.setattr(framing, "MAX_MESSAGE_BYTES", 32 << 20)
+def test_an_endless_line_is_refused_after_few_reads():
     sizes = []
     with pytest.raises(MailboxError, match="over the limit of 32 MiB"):
-        list(split_mbox(lambda size: sizes.append(size) or b"x" * size, SEPARATOR))
+        list(split_mbox(lambda size: sizes.append(size) or b"x" * size, SEPARATOR, limit=32 << 20))
     assert len(sizes) < 8
 
 

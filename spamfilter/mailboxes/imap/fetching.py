@@ -23,7 +23,9 @@ MAX_FAILURES_IN_A_ROW = 10
 class Fetcher:
     """Fetches one item, such as RFC822.SIZE, of the messages in a folder."""
 
-    def __init__(self, session: Session, folder: str, item: str, fail: Callable[[int, int, str], None]) -> None:
+    def __init__(
+        self, session: Session, folder: str, item: str, fail: Callable[[int, int, str], None]
+    ) -> None:
         """`fail` is told the UIDVALIDITY, UID and cause for each message that is withheld."""
         self._session, self._folder, self._item, self._fail = session, folder, item, fail
         self._failures_in_a_row = 0
@@ -70,7 +72,9 @@ class Fetcher:
                 self._session.drop()
             if is_throttled:
                 address = self._session.account.url()
-                raise ServerUnavailableError(f"{address} sends no more for now: {answer}.") from error
+                raise ServerUnavailableError(
+                    f"{address} sends no more for now: {answer}."
+                ) from error
             return f"the connection was cut ({answer})" if is_cut else f"the server said: {answer}"
         return "the server sent nothing"
 

@@ -226,7 +226,9 @@ class ImapMailbox(Mailbox):
             self._change(validity, partial(store, uids=uids))
 
     def _readable_sizes(self, fetcher: Fetcher, validity: int, uids: list[int]) -> dict[int, int]:
-        known = {uid: self._sizes[key] for uid in uids if (key := f"{validity}:{uid}") in self._sizes}
+        known = {
+            uid: self._sizes[key] for uid in uids if (key := f"{validity}:{uid}") in self._sizes
+        }
         sizes = known | fetcher.fetch(validity, [uid for uid in uids if uid not in known])
         for uid in [uid for uid, size in sizes.items() if size > MAX_MESSAGE_BYTES]:
             self._fail(validity, uid, too_large("it", MAX_MESSAGE_BYTES))

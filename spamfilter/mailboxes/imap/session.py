@@ -100,7 +100,12 @@ class Session:
             raise
 
     def run_in(
-        self, folder: str, validity: int, step: Callable[[IMAPClient], Answer], *, writable: bool = False
+        self,
+        folder: str,
+        validity: int,
+        step: Callable[[IMAPClient], Answer],
+        *,
+        writable: bool = False,
     ) -> Answer:
         """Do a step on a folder's UIDs, unless they have come to mean other messages."""
 

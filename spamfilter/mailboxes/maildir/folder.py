@@ -75,6 +75,7 @@ class Maildir(Mailbox):
     def __init__(self, path: str) -> None:
         super().__init__(os.path.abspath(path))
         self.path = path
+        self._prefix = os.path.join(path, "")
         self._files: dict[str, tuple[str, str]] = {}
         """For each key, as of the last scan: new or cur, and the file's name."""
 
@@ -261,11 +262,11 @@ class Maildir(Mailbox):
         return [place for place in _PLACES if os.path.isdir(self._join(place))]
 
     def _join(self, *names: str) -> str:
-        return os.path.join(self.path, *names)
+        return self._prefix + "/".join(names)
 
 
 def _load(path: str, key: str) -> Mail:
-    with forms.reading(path), open(path, "rb") as file:
+    with forms.reading(path), open(path, "rb", buffering=0) as file:
         separator, raw = forms.read_message(forms.read_head(file))
         forms.check_is_message(raw)
         return Mail(raw, path, key, separator)
