@@ -23,7 +23,7 @@ _ASCII_ENTITY = re.compile(
 )
 # A dot that may lie in a link with no scheme: after "www", or before a top-level domain.
 _TELLING_DOT = re.compile(
-    r"\.(?:(?<=[wW]{3}\.)\w|(?:com|net|org|info|biz|COM|NET|ORG)\b|[a-zA-Z]{2,24}+[/\\\"])"
+    r"\.(?:(?<=[wW]{3}\.)\w|(?:com|net|org|info|biz|COM|NET|ORG)\b|[a-zA-Z]{2,24}+[/\\])"
 )
 _HOST_CHARACTERS = string.ascii_letters + string.digits + "._-"
 _BARE_LINK = re.compile(
@@ -34,7 +34,7 @@ _BARE_LINK = re.compile(
 _FAMILIAR_TOPS = ("com", "net", "org", "info", "biz")
 _SCHEME = re.compile(r"(?:[a-zA-Z]++:(?=[/\\]))?[/\\]*+")
 # A browser skips slashes and a user's name, as in "https://bank.example@thief.example/".
-_HOST_AND_PATH = re.compile(r"[/\\]*+(?:[^/\\?#]*@)?([^?#]*+)")
+_HOST_AND_PATH = re.compile(r"[/\\]*+(?:[^/\\?#]*@)?([^?#\s]*+)")
 _LINK_END = re.compile(r"[\s\"'<>]")
 
 
@@ -42,6 +42,8 @@ def find_links(text: str, is_html: bool) -> list[str]:
     """Return each link's host and the start of its path, repeats included."""
     if is_html:
         text = _ASCII_ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        # An address may leave its scheme to the page.
+        text = f" {text}".replace(" //", " ://")
     pieces = _LINK.split(text)
     links = pieces[1::2] + _bare_links(" ".join(pieces[::2]))
     return list(filter(None, map(_target, links)))
@@ -54,12 +56,13 @@ def _target(link: str) -> str:
             break
         link = _SCHEME.sub("", target, count=1)
     shown = found[1] if (found := _HOST_AND_PATH.match(link)) else ""
-    shown = unquote(html.unescape(shown))[:_KEPT_CHARACTERS]
-    return _LINK_END.split(shown)[0].replace("\\", "/")
+    if "%" in shown or "&" in shown:
+        shown = _LINK_END.split(unquote(html.unescape(shown)), maxsplit=1)[0]
+    return shown[:_KEPT_CHARACTERS].replace("\\", "/")
 
 
 def _bare_links(text: str) -> list[str]:
-    """Find what a mail reader makes a link of: `www.a.example`, `a.example/b`, `a.com`, `//a.b`."""
+    """Find what a mail reader makes a link of: `www.a.example`, `a.example/b`, `a.com`."""
     links = []
     position = 0
     for _ in range(_MAX_BARE_LINKS):

@@ -38,4 +38,7 @@ def untag_subject(subject: str) -> str:
 
 def untag_text(text: str) -> str:
     """Replies and forwards quote the tagged subject in their text."""
-    return _tag().sub("", text) if _IN_TEXT.search(text) else text
+    if not _IN_TEXT.search(text):
+        return text
+    lines = text.split("\n")
+    return "\n".join([_tag().sub("", line) if _IN_TEXT.search(line) else line for line in lines])

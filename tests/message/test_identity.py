@@ -129,7 +129,7 @@ AWKWARD = [
     b"Subject : obsolete\nFrom : news@example.org\n\ntext\n",
     SEPARATOR + b">" + SEPARATOR + HEAD + b"\ntwo separators\n",
     b"\xef\xbb\xbf" + HEAD + b"\nbyte-order mark\n",
-    b"no headers\n\nat all\n",
+    b"no header here\nSubject: late\n\ntext\n",
 ]
 
 

@@ -101,6 +101,13 @@ def test_links_in_plain_text(text, links):
     assert find_links(text, False) == links
 
 
+def test_an_address_may_leave_its_scheme_to_the_page():
+    assert words(b'Content-Type: text/html\n\n<a href="//prizes.xyz">Go</a>', "links") == {
+        "prizes",
+        "xyz",
+    }
+
+
 def test_domains_agree_with_the_lists_own_library():
     library = PublicSuffixList()
     lines = Path(PSLFILE).read_text(encoding="utf-8").splitlines()
