@@ -6,7 +6,7 @@ message is carried by its identity alone, and is recognised wherever it turns up
 
 import os
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple, get_args
 
 from spamfilter.accounts import tracing
@@ -103,12 +103,14 @@ def import_accounts(home: str, carried: Carried, model_id: str) -> list[Account]
 
 
 def _take_back_guesses(state: State, carried: Carried) -> None:
-    """What `init` took for sorted mail here, the backup may know to be waiting still."""
+    """What this home takes for sorted mail, or will, the backup may know to be waiting still."""
     waiting = {copy.identity: copy for _, copy in carried.copies if copy.cause and not copy.label}
-    copies = [copy for copy in state.of(filter(None, waiting)) if copy.cause == "found"]
-    for copy in copies:
+    known = state.of(filter(None, waiting))
+    found = [copy for copy in known if copy.cause == "found"]
+    for copy in found:
         tracing.inherit(copy, waiting[copy.identity], copy.since)
-    state.save(copies)
+    unmet = waiting.keys() - {copy.identity for copy in known}
+    state.save(found + [replace(waiting[identity], left_at=state.now) for identity in unmet])
 
 
 def _copy_records(state: State) -> Iterator[Record]:

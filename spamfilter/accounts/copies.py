@@ -56,7 +56,7 @@ class Copy:
     since: int
     """When the message was first met on this side of the line between ham and spam."""
     is_backlog: bool = False
-    """It was there when its folder was first followed."""
+    """It was there when its folder was first followed, and has not been settled since."""
     identity: bytes | None = None
     """None until it has been read."""
     stamp: Verdict | None = None

@@ -73,7 +73,7 @@ class Fetcher:
         try:
             yield
         except (MailboxError, ConfigError, OSError) as error:
-            self._report.problems.setdefault(folder, str(error))
+            self._report.problems.setdefault(folder, error)
 
     def fetch(
         self, copies: Iterable[Copy], *, download: bool = True

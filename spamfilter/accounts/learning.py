@@ -150,7 +150,7 @@ def _is_news(rule: Rule, label: Label, copy: Copy, learned: Learned | None) -> b
 def _settle(copy: Copy, learned: Learned | None) -> None:
     copy.label = learned.label if learned else copy.label
     copy.is_doubted = bool(learned and learned.standing == "doubted")
-    copy.owed = None
+    copy.owed, copy.is_backlog = None, False
 
 
 def _learned(spam_filter: SpamFilter, copies: Sequence[Copy]) -> list[Learned | None]:

@@ -77,7 +77,7 @@ def convert(old: Format1, state: State, home: str) -> None:
         if before and before.side == LABEL_OF[folder.place]:
             continued.add(identity)
             copy = replace(before, folder=folder, key=copy.key, place=copy.place, left_at=None)
-            # Format 1 did not tell these from having been read, so their age is not known.
+            # Format 1 knew no answers or flags, so those that it has are of unknown age.
             copy.marks, copy.is_backlog = marks, bool(before.label)
         copy.identity, copy.stamp = identity, old.messages[identity].stamp
         state.save([copy])

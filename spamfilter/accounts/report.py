@@ -47,7 +47,8 @@ class Report:
     """What became of the ledger, from which it can be put back."""
     sizes: dict[Folder, int | None] = field(default_factory=dict)
     """How many messages each folder holds, if it could be listed."""
-    problems: dict[Folder, str] = field(default_factory=dict)
+    problems: dict[Folder, Exception] = field(default_factory=dict)
+    """The first failure of each folder that had one."""
     remarks: list[str] = field(default_factory=list)
     """What a person should know, though nothing failed."""
     training: Training = field(default_factory=Training)

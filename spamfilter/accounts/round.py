@@ -4,13 +4,14 @@
 """
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 
 from spamfilter.accounts.copies import DAY_SECONDS, Copy, Folder
 from spamfilter.accounts.database import open_state, view_state
-from spamfilter.accounts.fetching import Fetcher
+from spamfilter.accounts.fetching import Fetcher, is_remote
 from spamfilter.accounts.judging import Judge, model_mark
 from spamfilter.accounts.kept import KEEP_DAYS, KeptMail
 from spamfilter.accounts.learning import Teacher, catch_up
@@ -20,7 +21,7 @@ from spamfilter.accounts.report import Progress, Report
 from spamfilter.accounts.state import State
 from spamfilter.accounts.survey import Survey
 from spamfilter.engine.spam_filter import SpamFilter
-from spamfilter.errors import ConfigError, MailboxError, SpamfilterError
+from spamfilter.errors import ConfigError, SpamfilterError
 from spamfilter.mailboxes import Mailbox
 from spamfilter.results import Label, Verdict
 
@@ -94,7 +95,7 @@ class Round:
             self._sorter.sort(inbox, unsettled[inbox], {"spam": junk})
         self._state.commit()
         if problem := self._report.problems.get(inbox):
-            raise MailboxError(problem)
+            raise problem
         return self._report
 
     def sample(self, label: Label) -> Iterator[bytes]:
@@ -141,13 +142,15 @@ class Round:
         self._state.set_note("model mark", model_mark(self._spam_filter))
 
     def _prepare(self, account: Account) -> None:
-        """Mend what a crash left, and create a Junk or Unsure folder that is new to us."""
+        """Mend what a crash left, and create a Junk or Unsure folder that is missing."""
         inbox = self._followed[account.inbox]
         with self._fetcher.noting_failure(inbox):
             self._fetcher.mailbox(inbox).recover()
             for folder in self._targets(account).values():
                 with self._fetcher.noting_failure(folder):
-                    if not folder.is_started:
+                    # Some mail programs delete an mbox when it is emptied.
+                    is_gone = not is_remote(folder) and not os.path.exists(folder.name)
+                    if is_gone or not folder.is_started:
                         self._fetcher.create(folder, inbox)
                     self._fetcher.mailbox(folder).recover()
 
@@ -178,6 +181,6 @@ class Round:
     def _note_health(self, accounts: Sequence[Account], error: str = "") -> None:
         for account in accounts:
             problems = self._report.problems.items()
-            own = (problem for folder, problem in problems if folder.account == account.name)
+            own = (str(problem) for folder, problem in problems if folder.account == account.name)
             self._state.note_round(account.name, next(own, error))
         self._state.commit()

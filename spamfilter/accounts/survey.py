@@ -8,8 +8,10 @@ from itertools import chain, zip_longest
 from spamfilter.accounts.copies import Copy, Folder
 from spamfilter.accounts.fetching import Fetcher, is_remote
 from spamfilter.accounts.report import Report
+from spamfilter.accounts.roles import is_trash
 from spamfilter.accounts.state import State
 from spamfilter.accounts.tracing import note_marks
+from spamfilter.errors import ConfigError
 from spamfilter.message.stamp import VERDICT_HEADER, header_span
 from spamfilter.message.wrappers import forwarded
 from spamfilter.results import VERDICTS, Verdict
@@ -44,11 +46,15 @@ class Survey:
             return
         with self._fetcher.noting_failure(folder):
             mailbox = self._fetcher.mailbox(folder)
+            is_new = folder.is_followed and not folder.is_started
+            if is_new and is_trash(mailbox):
+                raise ConfigError(f"{folder.name} cannot be followed: Trash holds ham and spam.")
             version = mailbox.version()
             if version is None or version != folder.version:
                 self._compare(folder, {key: int(marks) for key, marks in mailbox.listing()})
-            if folder.is_followed and not folder.is_started:
+            if is_new:
                 self._state.start_over(folder)
+                self._report.remarks += mailbox.remarks()
             self._state.note_listed(folder, version)
             self._report.sizes[folder] = self._state.size(folder)
         self._state.commit()

@@ -35,7 +35,11 @@ def export(
     from spamfilter.system.disk import sync_folder
 
     # First: what is learned meanwhile is then merely taught twice, rather than never.
-    extras = [] if user else export_accounts(find_home(home))
+    try:
+        extras = [] if user else export_accounts(find_home(home))
+    except (ConfigError, StoreError) as error:
+        extras = []
+        notify(f"Only the model is exported, without your accounts. {error}")
     with closing(_open(home, user)) as store, closing(export_model(store, extras)) as lines:
         if file == "-":
             sys.stdout.buffer.writelines(lines)

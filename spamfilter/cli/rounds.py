@@ -108,11 +108,19 @@ def show_learning(report: "Report", dry_run: bool = False) -> None:
 
 
 def show_troubles(report: "Report") -> None:
-    for remark in dict.fromkeys(report.remarks):
+    from spamfilter.mailboxes import LoginRefusedError, ServerUnavailableError, TokenRefusedError
+
+    account_errors = LoginRefusedError, ServerUnavailableError, TokenRefusedError
+    remarks = list(dict.fromkeys(report.remarks))
+    for remark in remarks[:MAX_NAMED]:
         notify(remark)
+    if len(remarks) > MAX_NAMED:
+        notify(f"{len(remarks) - MAX_NAMED:,} more such remarks are left out.")
     # A refused password fails every folder of its account in the same words.
-    repeats = Counter(report.problems.values())
-    for problem, folder in {problem: f for f, problem in report.problems.items()}.items():
-        stop = f"spamfilter sync --stop {shlex.quote(folder.name)}"
-        is_own = repeats[problem] == 1
-        notify(f"{problem}\n  If this folder is gone for good: {stop}" if is_own else problem)
+    said = set()
+    for folder, problem in report.problems.items():
+        if str(problem) not in said:
+            said.add(str(problem))
+            stop = f"spamfilter sync --stop {shlex.quote(folder.name)}"
+            is_own = folder.name in str(problem) and not isinstance(problem, account_errors)
+            notify(f"{problem}\n  If this folder is gone for good: {stop}" if is_own else str(problem))

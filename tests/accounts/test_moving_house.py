@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from spamfilter.accounts.backup import export_accounts, read_records
-from spamfilter.accounts.register import load_accounts
+from spamfilter.accounts.register import Account, load_accounts, save_accounts
 from spamfilter.accounts.rules import HAM_DAYS
 from spamfilter.errors import StoreError
 from tests.support.folders import command, deliver, make_maildir, refile
@@ -27,7 +27,7 @@ def copy_mail(person, inbox):
     shutil.rmtree(old)
 
 
-@pytest.mark.parametrize("how", ["same place", "new user name", "new place", "init first"])
+@pytest.mark.parametrize("how", ["same place", "new user name", "new place", "init first", "accounts first"])
 def test_a_restored_home_goes_on_where_it_left_off(person, tmp_path, monkeypatch, pass_days, how):
     monkeypatch.setenv("HOME", str(tmp_path))
     *_, rescued = (deliver(person.inbox, raw, "S") for raw in (HAM, UNSURE, SPAM, RESCUED))
@@ -44,6 +44,9 @@ def test_a_restored_home_goes_on_where_it_left_off(person, tmp_path, monkeypatch
         monkeypatch.setenv("HOME", str(tmp_path / "other"))
     if how == "init first":
         command("init", person.inbox, "--yes")
+    if how == "accounts first":
+        person.home.mkdir()
+        save_accounts(person.home, [Account("mine", str(person.inbox), str(person.junk))])
     said = command("import", tmp_path / "backup", "--replace")
     assert ("spamfilter init PATH" in said) == (how == "new place")
     if how == "new place":

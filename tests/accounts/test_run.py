@@ -184,6 +184,21 @@ def test_an_edit_to_the_accounts_takes_effect(person, home, monkeypatch):
     assert person.find(file, person.inbox / ".Bulk")
 
 
+def test_junk_that_was_deleted_is_created_again(person):
+    shutil.rmtree(person.junk)
+    file = deliver(person.inbox, SPAM)
+    assert not person.run().problems
+    assert person.find(file, person.junk)
+
+
+def test_trash_cannot_be_made_junk(person, home):
+    path = home / "accounts.toml"
+    path.write_text(path.read_text().replace(".Junk", ".Trash"))
+    refile(min(person.inbox.glob("cur/*")), person.trash)
+    assert "Trash holds ham and spam" in command("run", status=1)
+    assert person.held(make_mail("ham", 0)) == "assumed ham"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -17,9 +17,9 @@ from spamfilter.accounts.rules import JUNK_DAYS
 from spamfilter.message.identity import identity
 from spamfilter.results import Learned
 from tests.support.dovecot import PASSWORD
-from tests.support.folders import command, snapshot
+from tests.support.folders import command, deliver, snapshot
 from tests.support.mail import make_mail, make_many
-from tests.support.person import HAM, SPAM, UNSURE
+from tests.support.person import HAM, SPAM, UNSURE, Person
 from tests.support.programs import SPAMFILTER, spamfilter
 
 
@@ -145,6 +145,19 @@ def test_sync_survives_renumbering(dovecot, user, client):
 @pytest.mark.usefixtures("password_command")
 def test_sync_refuses_a_mistyped_folder_and_lists_the_real_ones(dovecot, user):
     assert b"/Junk" in spamfilter("sync", "--spam", dovecot.url(user, "Jnuk"), status=1).stderr
+
+
+def test_a_refused_password_is_reported_once_and_stops_no_other_account(
+    dovecot, user, home, tmp_path
+):
+    person = Person(tmp_path, home)
+    (home / "config.toml").write_text(f'imap_password_command = "echo {PASSWORD}"\n')
+    command("init", dovecot.url(user, ""), "--yes")
+    (home / "config.toml").write_text('imap_password_command = "echo wrong"\n')
+    file = deliver(person.inbox, SPAM)
+    said = command("run", status=1)
+    assert (said.count("spamfilter: "), "--stop" in said) == (1, False)
+    assert person.find(file, person.junk)
 
 
 def test_a_typed_password_is_asked_once_and_neither_shown_nor_stored(dovecot, user, client, home):
