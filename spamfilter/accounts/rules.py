@@ -4,6 +4,7 @@ A label is something that a person did. Reading is none, since people open spam 
 as read. Nor is deleting, since people delete both kinds.
 """
 
+import math
 from collections.abc import Callable, Container
 from typing import Literal, NamedTuple
 
@@ -11,10 +12,11 @@ from spamfilter.accounts.copies import DAY_SECONDS, Copy
 from spamfilter.mailboxes import Mark
 from spamfilter.results import Label
 
-# `scripts/benchmark month` measures these three.
+# `scripts/benchmark month` measures these three. Learning less certain Junk catches a little more
+# spam, but good mail that nobody rescues then drags its like after it.
 HAM_DAYS = 3
-JUNK_DAYS = 7
-SURE_LOG_ODDS = 7.0
+JUNK_DAYS = 3
+SURE_PROBABILITY = 0.995
 
 
 class Case(NamedTuple):
@@ -103,11 +105,11 @@ RULES = (
     ),
     Rule(
         "unrescued",
-        f"It scores as spam beyond doubt, and has lain in Junk for {JUNK_DAYS} days",
+        f"Its probability of spam is above {SURE_PROBABILITY}, and it has lain in Junk for {JUNK_DAYS} days",
         "Assumed spam",
         lambda case: (
             case.copy.side == case.copy.verdict == "spam"
-            and (case.copy.score or 0) >= SURE_LOG_ODDS
+            and (case.copy.score or 0) > math.log(SURE_PROBABILITY / (1 - SURE_PROBABILITY))
             and case.days >= JUNK_DAYS
         ),
         "spam",

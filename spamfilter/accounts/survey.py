@@ -8,10 +8,10 @@ from itertools import chain, zip_longest
 from spamfilter.accounts.copies import Copy, Folder
 from spamfilter.accounts.fetching import Fetcher, is_remote
 from spamfilter.accounts.report import Report
-from spamfilter.accounts.roles import is_trash
 from spamfilter.accounts.state import State
 from spamfilter.accounts.tracing import note_marks
 from spamfilter.errors import ConfigError
+from spamfilter.mailboxes import Mailbox
 from spamfilter.message.stamp import VERDICT_HEADER, header_span
 from spamfilter.message.wrappers import forwarded
 from spamfilter.results import VERDICTS, Verdict
@@ -35,6 +35,13 @@ def stamped_verdict(raw: bytes) -> Verdict | None:
     return _VERDICT_BY_BYTES[found[1]] if found else None
 
 
+def _refuse_trash(mailbox: Mailbox) -> None:
+    from spamfilter.accounts.roles import is_trash  # It loads the IMAP library.
+
+    if is_trash(mailbox):
+        raise ConfigError(f"{mailbox.name} cannot be followed: Trash holds ham and spam.")
+
+
 class Survey:
     def __init__(self, state: State, fetcher: Fetcher, report: Report) -> None:
         self._state, self._fetcher, self._report = state, fetcher, report
@@ -47,8 +54,8 @@ class Survey:
         with self._fetcher.noting_failure(folder):
             mailbox = self._fetcher.mailbox(folder)
             is_new = folder.is_followed and not folder.is_started
-            if is_new and is_trash(mailbox):
-                raise ConfigError(f"{folder.name} cannot be followed: Trash holds ham and spam.")
+            if is_new:
+                _refuse_trash(mailbox)
             version = mailbox.version()
             if version is None or version != folder.version:
                 self._compare(folder, {key: int(marks) for key, marks in mailbox.listing()})

@@ -123,4 +123,6 @@ def show_troubles(report: "Report") -> None:
             said.add(str(problem))
             stop = f"spamfilter sync --stop {shlex.quote(folder.name)}"
             is_own = folder.name in str(problem) and not isinstance(problem, account_errors)
-            notify(f"{problem}\n  If this folder is gone for good: {stop}" if is_own else str(problem))
+            notify(
+                f"{problem}\n  If this folder is gone for good: {stop}" if is_own else str(problem)
+            )

@@ -27,7 +27,9 @@ def copy_mail(person, inbox):
     shutil.rmtree(old)
 
 
-@pytest.mark.parametrize("how", ["same place", "new user name", "new place", "init first", "accounts first"])
+@pytest.mark.parametrize(
+    "how", ["same place", "new user name", "new place", "init first", "accounts first"]
+)
 def test_a_restored_home_goes_on_where_it_left_off(person, tmp_path, monkeypatch, pass_days, how):
     monkeypatch.setenv("HOME", str(tmp_path))
     *_, rescued = (deliver(person.inbox, raw, "S") for raw in (HAM, UNSURE, SPAM, RESCUED))
