@@ -105,7 +105,7 @@ RULES = (
     ),
     Rule(
         "unrescued",
-        f"Its probability of spam is above {SURE_PROBABILITY}, and it has lain in Junk for {JUNK_DAYS} days",
+        f"It is spam with a probability over {SURE_PROBABILITY}, and has been in Junk {JUNK_DAYS} days",
         "Assumed spam",
         lambda case: (
             case.copy.side == case.copy.verdict == "spam"

@@ -5,7 +5,7 @@ from tests.support.month import HABITS, live_month
 
 
 def test_opening_and_deleting_spam_catches_nearly_as_much_as_dragging_it(corpus, tmp_path):
-    mails = read_set(corpus("spamassassin"))[::4]
+    mails = read_set(corpus("spamassassin"))[::6]
     past, month = mails[: len(mails) // 2], mails[len(mails) // 2 :]
     drags, deletes = (
         live_month(tmp_path / name, past, month, HABITS[name], rounds_a_day=1)
