@@ -223,12 +223,20 @@ class _Classifier:
             yield from ((path, raw) for raw in self._split(file))
 
     def _split(self, file: BinaryIO) -> Iterator[bytes]:
-        """Yield the input's messages, which joined together are the input."""
-        held = bytearray(file.read(5))
-        if "M" not in self._call or held != b"From ":
-            yield bytes(held) + file.read()
+        """Yield the input's messages with their framing, so that -p loses no byte."""
+        if "M" not in self._call:
+            yield file.read()
             return
-        from spamfilter.mailboxes.framing import split_mbox
+        from spamfilter.mailboxes.forms import padding
+        from spamfilter.mailboxes.framing import LOOKAHEAD, split_mbox
+
+        head = file.read(LOOKAHEAD)
+        held = bytearray(head[padding(head) :])
+        if not held.startswith(b"From "):
+            yield head + file.read()
+            return
+        if "p" in self._call:
+            self._output.write(head[: padding(head)])
 
         def read(size: int) -> bytes:
             held.extend(block := file.read(size))

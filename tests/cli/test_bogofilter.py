@@ -109,6 +109,12 @@ def test_updating_never_overrules_a_lesson(home):
     assert list(map(learned, (HAM, SPAM, UNSURE))) == [("ham", "assumed"), ("ham", "firm"), None]
 
 
+def test_an_mbox_may_open_with_a_byte_order_mark_and_a_blank_line(desk):
+    mbox = b"\xef\xbb\xbf\n" + MBOX
+    out = call("-d", desk / "ours", "-Mpe", stdin=mbox).stdout
+    assert (HEADER.findall(out), HEADER.sub(b"", out)) == ([b"Ham", b"Spam"], mbox)
+
+
 def test_untrained_it_is_unsure():
     assert call(stdin=SPAM).returncode == 2
 
