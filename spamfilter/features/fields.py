@@ -44,6 +44,8 @@ FIELDS = (
     Field(12, "phrases", "body", 400, cut="pairs", weight=2),
     Field(13, "facts", "facts", 600, NAMES, weight=2, since=2),
     Field(14, "names", "sender", 80, HOSTS, cut="runs", run_bytes=4, since=2),
+    # It has no say in the score, and is there for corrections to be counted against.
+    Field(15, "source", "source", 8, NAMES, weight=0, since=2),
 )
 FIELD_NAMES = tuple(field.name for field in FIELDS)
 HEADER_FIELDS = tuple(

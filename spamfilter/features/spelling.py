@@ -13,7 +13,7 @@ from spamfilter.message.fields import Fields
 from spamfilter.system.arrays import Integers
 
 _MAX_SPELLED_BYTES = 60
-_FACTS = FIELD_NAMES.index("facts")
+_FACTS, _SOURCE = map(FIELD_NAMES.index, ("facts", "source"))
 
 
 def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
@@ -36,9 +36,10 @@ def spell_tokens(fields: Fields, stemming: str | None) -> dict[int, str]:
         for start, end in set(places.values())
     }
     spelled = {token: spellings[place] for token, place in places.items()}
-    for token in keys[field_of(keys) == _FACTS].tolist():
+    numbers = field_of(keys)
+    for token in keys[numbers == _FACTS].tolist():
         spelled[token] = describe_fact(spellings[places[token]])
-    return spelled
+    return spelled | dict.fromkeys(keys[numbers == _SOURCE].tolist(), fields.source)
 
 
 def _whole_words(text: bytes, firsts: Integers, lasts: Integers) -> tuple[Integers, Integers]:

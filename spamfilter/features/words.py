@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import repeat
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -57,6 +58,10 @@ def _field_texts(batch: Sequence[Fields], stemming: str | None) -> list[list[byt
         zip(Fields._fields, zip(*batch, strict=True) if batch else repeat(()), strict=False)
     )
     columns["body"] = tuple([f"{fields.untagged_subject} {fields.body}" for fields in batch])
+    # A word's hash skips its middle, which is where one "news@" address differs from the next.
+    columns["source"] = tuple(
+        [f"{crc32(each.encode()):08x}" if each else "" for each in columns["source"]]
+    )
     texts = {}
     for field in WORD_FIELDS:
         prepare = stemmer(stemming) if stemming and field.alphabet is PROSE else fold

@@ -6,15 +6,13 @@ Each fact is one word, `topic_finding`. None is a verdict: training says what it
 import re
 from functools import lru_cache
 from itertools import compress
-from typing import NamedTuple
 
 from spamfilter.message.authentication import topmost_report
 from spamfilter.message.decoding import decode_header
 from spamfilter.message.domains import is_ip_address, registered_domain
-from spamfilter.message.headers import squeeze
+from spamfilter.message.source import BARE_ADDRESS, HOST, Address, bounded, domain_of, read_address
 
 _MAX_HOPS = 8
-_MAX_VALUE_BYTES = 2000
 _METHODS = ("spf", "dkim", "dmarc")
 # The results of RFC 8601, and Microsoft's guess for a domain with no DMARC policy.
 _RESULTS = frozenset(
@@ -33,12 +31,8 @@ _RESULTS = frozenset(
 # A message's count of agreeing parts is held against each of these.
 _AGREEMENT_STEPS = (2, 4, 6)
 
-_ASIDE = re.compile(rb'"(?:[^"\\]++|\\.)*"|\([^()]*+\)')
-_HOST = rb"([\w.\x80-\xff-]++)"
-_ANGLED_ADDRESS = re.compile(rb"<\s*+([^<>@\s]*+)@" + _HOST)
-_BARE_ADDRESS = re.compile(rb"(?<![^<>@\s,:])([^<>@\s,:]*+)@" + _HOST)
-_ID_HOST = re.compile(rb"@" + _HOST)
-_SIGNER = re.compile(rb";\s*+d\s*+=\s*+" + _HOST)
+_ID_HOST = re.compile(rb"@" + HOST)
+_SIGNER = re.compile(rb";\s*+d\s*+=\s*+" + HOST)
 _NAME_WORD = re.compile(r"[^\W\d_]{3,}")
 _LINK_HOST = re.compile(r" ([\w.-]++|\[)")
 _BETWEEN_HOSTS = bytes.maketrans(b"\t\n()=", b"     ")
@@ -99,11 +93,6 @@ _TOPIC_WORDING = {
 }
 
 
-class _Address(NamedTuple):
-    address: str
-    domain: str
-
-
 def describe_fact(word: str) -> str:
     """Put a fact in plain words."""
     topic, _, finding = word.partition("_")
@@ -117,13 +106,12 @@ def read_facts(
     first = dict(zip(names[::-1], values[::-1], strict=True))
 
     def value(name: bytes) -> bytes:
-        whole = first.get(name, b"")
-        return whole if len(whole) <= _MAX_VALUE_BYTES else squeeze(whole, _MAX_VALUE_BYTES)
+        return bounded(first.get(name, b""))
 
     def every(name: bytes) -> list[bytes]:
         return list(compress(values, map(name.__eq__, names))) if name in first else []
 
-    sender = _read_address(value(b"from"))
+    sender = read_address(value(b"from"))
     domain = sender.domain
     facts = [_about_from(value(b"from")), f"hops_{min(len(hops), _MAX_HOPS)}"]
     facts += _about_date(value(b"date"))
@@ -146,22 +134,8 @@ def read_facts(
     return words + _about_agreement(words.count("_same") + words.count("_some"))
 
 
-@lru_cache(maxsize=4096)
-def _read_address(value: bytes) -> _Address:
-    """Read the first address, which a name or a comment cannot pose as."""
-    bare = _ASIDE.sub(b"", value)
-    found = _ANGLED_ADDRESS.search(bare) or _BARE_ADDRESS.search(bare)
-    if not found:
-        return _Address("", "")
-    return _Address(found[0].decode(errors="replace").lstrip("< \t\n").lower(), _domain(found[2]))
-
-
-def _domain(host: bytes) -> str:
-    return registered_domain(host.decode(errors="replace"))
-
-
-def _compare(value: bytes, sender: _Address) -> str:
-    other = _read_address(value)
+def _compare(value: bytes, sender: Address) -> str:
+    other = read_address(value)
     if other.address == sender.address:
         return "self"
     return "same" if other.domain == sender.domain else "other" if other.domain else "broken"
@@ -169,14 +143,14 @@ def _compare(value: bytes, sender: _Address) -> str:
 
 @lru_cache(maxsize=4096)
 def _about_from(value: bytes) -> str:
-    address, domain = _read_address(value)
+    address, domain = read_address(value)
     if not domain:
         return "from_broken"
     name = decode_header(value, "").lower().replace(address, "")
     words = _NAME_WORD.findall(name)
     owner, _, top = domain.rpartition(".")
     user = address.partition("@")[0]
-    if _BARE_ADDRESS.search(name.encode(errors="replace")):
+    if BARE_ADDRESS.search(name.encode(errors="replace")):
         finding = "address"
     elif not words:
         finding = "missing"
@@ -199,13 +173,13 @@ def _about_date(value: bytes) -> list[str]:
 def _about_id(value: bytes, domain: str) -> str:
     if not value:
         return "id_missing"
-    issuer = _domain(host[1]) if (host := _ID_HOST.search(value)) else ""
+    issuer = domain_of(host[1]) if (host := _ID_HOST.search(value)) else ""
     return "id_same" if issuer == domain else "id_other" if "." in issuer else "id_local"
 
 
 def _about_signers(signatures: list[bytes], domain: str) -> str:
     for signature in signatures:
-        if (signer := _SIGNER.search(b";" + signature)) and _domain(signer[1]) == domain:
+        if (signer := _SIGNER.search(b";" + signature)) and domain_of(signer[1]) == domain:
             return "signer_same"
     return "signer_other" if signatures else "signer_missing"
 

@@ -13,6 +13,7 @@ from spamfilter.message.facts import read_facts
 from spamfilter.message.headers import STANDARD_HEADERS, plain_lines, split_headers, squeeze
 from spamfilter.message.mime import walk
 from spamfilter.message.route import read_route
+from spamfilter.message.source import read_source
 from spamfilter.message.stamp import header_span
 from spamfilter.message.tags import untag_subject, untag_text
 
@@ -45,6 +46,8 @@ class Fields(NamedTuple):
     """Media types, charsets, attachments, HTML tags, and bins for size and link count."""
     body: str
     facts: str
+    source: str
+    """The mailing list, or else the sender's address."""
 
 
 class _Headers(NamedTuple):
@@ -132,6 +135,7 @@ def read_fields(raw: bytes) -> Fields:
         structure=structure[:MAX_FIELD_CHARACTERS],
         body=untag_text(text),
         facts=read_facts(names, values, hops, links, text) if sender else "",
+        source=read_source(names, values),
     )
 
 

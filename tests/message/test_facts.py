@@ -96,6 +96,19 @@ def test_mail_with_no_sender_has_no_facts():
     assert facts(b"Subject: hi\n\nhttp://example.com/\n") == set()
 
 
+def test_the_source_is_the_list_or_else_the_address():
+    assert words(mail(), "source") == {"news@mail.shop.co.uk"}
+    assert words(mail(List_Id='"A <b>"\n <Talk.例え.org>'), "source") == {"talk.例え.org"}
+    assert words(mail(List_Id="talk.example.org", From=None), "source") == {"talk.example.org"}
+    assert words(mail(From="Nobody", List_Id="<>"), "source") == set()
+
+
+def test_sources_that_differ_in_the_middle_are_different_tokens():
+    empty = read_fields(b"")
+    batch = [empty._replace(source=f"noreply@{name}.example.com") for name in ("one", "two")]
+    assert len(set(pack(batch))) == 2
+
+
 def test_explain_says_it_plainly():
     with SpamFilter() as spam_filter:
         spam_filter.learn(
