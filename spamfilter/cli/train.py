@@ -73,7 +73,8 @@ def train(
         SpamFilter(home, user=user, workers=CORES) as spam_filter,
         closing(NamedMail(paths, spam_filter.home, spam_filter.config, attached, notify)) as named,
     ):
-        taught = spam_filter.teach(with_progress(named.lessons(firm), "Reading"), stemming=stem)
+        lessons = with_progress(named.lessons(firm), "Reading")
+        taught = spam_filter.teach(lessons, stemming=stem, moves_are_firm=True)
         status = spam_filter.status()
     _show_training(taught.training)
     _show_doubted(named.doubted(taught))

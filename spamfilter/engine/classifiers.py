@@ -74,7 +74,8 @@ class Fielded(Classifier):
         survey, fields, shares = self._survey(vectors, known)
         scales = survey.trust * shares / fields.divisors * known.coefficients[OF_FIELDS]
         votes = fields.votes * scales[vectors.rows, field_of(vectors.tokens).take(vectors.places)]
-        others = take_measures(survey._replace(field_scores=np.zeros_like(shares)))
+        others = take_measures(survey)
+        others[:, OF_FIELDS] = 0
         return votes, logistic.log_odds(others, known.coefficients)
 
     def weigh(self, scoring: Scoring, classes: Integers, known: Knowledge) -> Integers:

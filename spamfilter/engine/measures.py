@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.features.fields import FIELD_NAMES
+from spamfilter.features.fields import FIELD_NAMES, FIELDS, HEADER_FIELDS
 from spamfilter.system.arrays import Floats
 
 # Evidence is trusted in full once the rarer class has a few times this many messages. Until then
@@ -67,11 +67,32 @@ def _size(survey: Survey) -> Floats:
     return survey.trust * np.log(survey.tokens / 400)
 
 
+def _mean_score(*names: str) -> Floats:
+    """Return what to multiply field scores by, to get about the mean of those fields."""
+    is_named = np.isin(FIELD_NAMES, names)
+    return np.asarray(is_named / (is_named @ [field.weight for field in FIELDS]), np.float64)
+
+
+_PARTS = np.column_stack(
+    [_mean_score("fragments"), _mean_score(*HEADER_FIELDS), _mean_score("body", "phrases")]
+)
+_TEXT_WEIGHT = sum(field.weight for field in FIELDS if field.name in ("body", "phrases"))
+
+
+def _dilution(survey: Survey) -> Floats:
+    """Where the opening and the headers both say spam, good words further on excuse little."""
+    opening, headers, text = (survey.field_scores[:, :, None] * _PARTS).sum(axis=1).T
+    agreed = np.maximum(np.minimum(opening, headers), 0)
+    shortfall: Floats = np.minimum(np.maximum(agreed - text, 0), 3 * agreed)
+    return survey.trust * _TEXT_WEIGHT * shortfall
+
+
 # Each field's score is a measure too, and these come after them.
 MEASURES = (
     Measure("balance", _balance, prior=PLAIN_SLOPE, deviation=0.1),
     Measure("unknown share", _unknown_share, prior=0, deviation=1),
     Measure("size", _size, prior=0, deviation=0.3),
+    Measure("dilution", _dilution, prior=PLAIN_SLOPE, deviation=1),
 )
 MEASURE_NAMES = (*FIELD_NAMES, *(measure.name for measure in MEASURES))
 OF_FIELDS = slice(len(FIELD_NAMES))

@@ -78,16 +78,31 @@ class SpamFilter:
         first = list(islice(given, 2))
         is_firm = len(first) == 1 if firm is None else firm
         lessons = (Lesson(raw, label, is_firm) for raw, label in chain(first, given))
-        return self.teach(lessons, stemming=stemming).training
+        return self.teach(lessons, stemming=stemming, moves_are_firm=True).training
 
     def teach(
-        self, lessons: Iterable[Lesson], *, stemming: str | None = None, teacher: str = ""
+        self,
+        lessons: Iterable[Lesson],
+        *,
+        stemming: str | None = None,
+        teacher: str = "",
+        moves_are_firm: bool = False,
     ) -> Taught:
-        """Learn in one commit. A `teacher` is one of a site's users, whose word is never firm."""
+        """Learn in one commit. A `teacher` is one of a site's users, whose word is never firm.
+
+        `moves_are_firm` takes any lesson that changes a message's label for a correction.
+        """
         from spamfilter.engine.training import changes
 
         return changes.teach(
-            self._store, self._site, lessons, stemming, teacher, self.config, self._workers
+            self._store,
+            self._site,
+            lessons,
+            stemming,
+            teacher,
+            moves_are_firm,
+            self.config,
+            self._workers,
         )
 
     def forget(self, messages: Iterable[bytes]) -> Forgetting:

@@ -26,6 +26,7 @@ def teach(
     lessons: Iterable[Lesson],
     stemming: str | None,
     teacher: str,
+    moves_are_firm: bool,
     config: Config,
     workers: int,
 ) -> Taught:
@@ -42,7 +43,7 @@ def teach(
             revision = Revision(store, site, spool, config)
             if _settle_stemming(revision.header, stemming) != stemming:
                 raise ConfigError("The model's stemming changed meanwhile. Train again.")
-            kinds = _by_novelty(messages, store)
+            kinds = _by_novelty(messages, store, moves_are_firm)
             again = kinds["moved"] + kinds["confirmed"]
             revision.unlearn([each.identity for each in again])
             revision.refresh(kinds["stale"])
@@ -119,15 +120,16 @@ def _settle_stemming(header: Header, wanted: str | None) -> str | None:
     return wanted
 
 
-def _by_novelty(messages: list[Pending], store: Store) -> dict[Novelty, list[Pending]]:
+def _by_novelty(
+    messages: list[Pending], store: Store, moves_are_firm: bool
+) -> dict[Novelty, list[Pending]]:
     """Sort messages by what the ledger holds of them."""
     kinds: dict[Novelty, list[Pending]] = {kind: [] for kind in get_args(Novelty)}
     held = store.summaries([each.identity for each in messages])
     for message, entry in zip(messages, held, strict=True):
         kind = _novelty(message, entry)
-        if kind == "moved" and not message.teacher:
-            message = message._replace(standing="firm")
-        kinds[kind].append(message)
+        is_firm = kind == "moved" and moves_are_firm
+        kinds[kind].append(message._replace(standing="firm") if is_firm else message)
     return kinds
 
 
