@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from spamfilter.accounts.register import Account, load_accounts
 from spamfilter.accounts.state import State
 from spamfilter.errors import StoreError, StoreUnavailableError
 from spamfilter.system.home import make_home
@@ -87,6 +88,14 @@ def view_state(home: str, *, scratch: bool = False) -> Iterator[State]:
         if scratch:
             database.backup(memory)
         yield State(memory if scratch else database)
+
+
+def current_accounts(home: str) -> list[Account]:
+    """Load the accounts, after any upgrade that brings some. A mistyped home is not created."""
+    if os.path.exists(os.path.join(home, DATABASE_NAME)):
+        with view_state(home):
+            pass
+    return load_accounts(home)
 
 
 def _format_of(database: sqlite3.Connection) -> int:

@@ -5,13 +5,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from spamfilter.accounts import tracing
+from spamfilter.accounts.context import Context, Step
 from spamfilter.accounts.copies import DAY_SECONDS, Copy
-from spamfilter.accounts.fetching import Fetcher
 from spamfilter.accounts.kept import KEEP_DAYS
-from spamfilter.accounts.report import Event, Progress, Report
+from spamfilter.accounts.report import Event
 from spamfilter.accounts.rules import HAM_DAYS, JUNK_DAYS, may_move
 from spamfilter.accounts.sorting import for_filing
-from spamfilter.accounts.state import State
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.engine.status import ENOUGH_MESSAGES
 from spamfilter.mailboxes import Mail
@@ -20,28 +19,20 @@ from spamfilter.results import LABELS, Result
 
 def model_mark(spam_filter: SpamFilter) -> str:
     """Return a short text that changes whenever scores or verdicts may have."""
-    facts = spam_filter.model_id(), spam_filter.status(), spam_filter.config
+    facts = spam_filter.model_id(), spam_filter.status()
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
 
 
-class Judge:
+class Judge(Step):
     """Judges by the model as it was when the round began."""
 
-    def __init__(
-        self,
-        spam_filter: SpamFilter,
-        state: State,
-        fetcher: Fetcher,
-        report: Report,
-        progress: Progress,
-    ) -> None:
-        self._spam_filter, self._state, self._fetcher = spam_filter, state, fetcher
-        self._report, self._progress = report, progress
-        status = spam_filter.status()
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        status = self._spam_filter.status()
         counts = dict(zip(LABELS, (status.ham, status.spam), strict=True))
         self._is_trained = all(counts.values())
         self.thin = {label for label in LABELS if counts[label] < ENOUGH_MESSAGES}
-        self.mark = model_mark(spam_filter)
+        self.mark = model_mark(self._spam_filter)
         self.results: dict[Copy, tuple[str, Result]] = {}
         """The source and result of each copy that this round has scored."""
         self.on_both_sides: set[bytes | None] = set()
@@ -56,7 +47,7 @@ class Judge:
             assert copy.folder
             if copy.marks and (copy.is_backlog or not self._fetcher.can_forge_marks(copy.folder)):
                 tracing.note_marks(copy, 0)
-        self._state.save(untraced)
+        self._state.update(unknown, "cause")
         outdated = (copy for copy in copies if copy.scored_by != self.mark)
         self.score(filter(self._still_matters, outdated))
         self._state.commit()
@@ -105,6 +96,7 @@ class Judge:
                 self.on_both_sides.add(copy.identity)
             else:
                 unknown.append(copy)
+        self._state.save(copy for copy in untraced if copy.cause)
         self._state.remove(superseded)
         self._report.on_both_sides = len(self.on_both_sides)
         return unknown

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from spamfilter.accounts.context import Context, Step
 from spamfilter.accounts.copies import Copy, Folder
-from spamfilter.accounts.fetching import Fetcher
 from spamfilter.accounts.judging import Judge
-from spamfilter.accounts.report import Event, Progress, Report
+from spamfilter.accounts.report import Event
 from spamfilter.accounts.rules import Rule, rule_for
 from spamfilter.accounts.state import State
 from spamfilter.engine.reading import read_or_give_up
@@ -48,23 +48,15 @@ def catch_up(spam_filter: SpamFilter, state: State, folders: Sequence[Folder], m
     state.set_note("model mark", mark)
 
 
-class Teacher:
+class Teacher(Step):
     """In a dry run it only says what it would teach."""
 
-    def __init__(
-        self,
-        spam_filter: SpamFilter,
-        state: State,
-        fetcher: Fetcher,
-        judge: Judge,
-        report: Report,
-        dry_run: bool,
-    ) -> None:
-        self._spam_filter, self._state, self._fetcher = spam_filter, state, fetcher
-        self._judge, self._report, self._dry_run = judge, report, dry_run
+    def __init__(self, context: Context, judge: Judge) -> None:
+        super().__init__(context)
+        self._judge = judge
         self._known = 0
 
-    def teach(self, copies: Sequence[Copy], progress: Progress) -> None:
+    def teach(self, copies: Sequence[Copy]) -> None:
         copies = [c for c in copies if c.cause and c.identity not in self._judge.on_both_sides]
         tasks: dict[Copy, _Task] = {}
         done = []
@@ -79,7 +71,8 @@ class Teacher:
         # One message can be in two accounts. What a person did in one of them decides.
         firm = {copy.identity for copy, task in tasks.items() if task.is_firm}
         tasks = {c: task for c, task in tasks.items() if task.is_firm or c.identity not in firm}
-        self._state.save(done + (self._carry_out(tasks, progress) if tasks else []))
+        done += self._carry_out(tasks) if tasks else []
+        self._state.update(done, "label", "is_doubted", "owed", "is_backlog")
         training = self._report.training
         self._report.training = training._replace(known=training.known + self._known)
 
@@ -100,7 +93,7 @@ class Teacher:
             return _Task(copy.label, is_firm, "restored")
         return None
 
-    def _carry_out(self, tasks: dict[Copy, _Task], progress: Progress) -> list[Copy]:
+    def _carry_out(self, tasks: dict[Copy, _Task]) -> list[Copy]:
         """Teach those lessons whose mail can be had, and return their copies."""
         sources: dict[Copy, str] = {}
 
@@ -115,7 +108,7 @@ class Teacher:
         if self._dry_run:
             sources = {copy: copy.folder.name for copy in tasks if copy.folder}
         else:
-            taught = self._spam_filter.teach(progress(lessons(), "Learning"))
+            taught = self._spam_filter.teach(self._progress(lessons(), "Learning"))
             self._report.training, self._report.changes = taught.training, taught.changes
             self._state.set_note("model id", self._spam_filter.model_id() or "")
         copies, events = list(sources), {}

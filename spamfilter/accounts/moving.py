@@ -4,13 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 
+from spamfilter.accounts.context import Context, Step
 from spamfilter.accounts.copies import Copy, Folder
-from spamfilter.accounts.fetching import Fetcher
 from spamfilter.accounts.judging import Judge
-from spamfilter.accounts.report import Event, Report
+from spamfilter.accounts.report import Event
 from spamfilter.accounts.rules import may_move
-from spamfilter.accounts.state import State
-from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mailbox, Mark
 from spamfilter.mailboxes.durable import recovery_path, remove_durably, write_durably
@@ -35,20 +33,12 @@ def read_note(path: str) -> Counter[bytes]:
         return Counter(map(bytes.fromhex, file))
 
 
-class Sorter:
+class Sorter(Step):
     """Sorts inboxes. In a dry run it only says what it would move."""
 
-    def __init__(
-        self,
-        spam_filter: SpamFilter,
-        state: State,
-        fetcher: Fetcher,
-        judge: Judge,
-        report: Report,
-        dry_run: bool,
-    ) -> None:
-        self._spam_filter, self._state, self._fetcher = spam_filter, state, fetcher
-        self._judge, self._report, self._dry_run = judge, report, dry_run
+    def __init__(self, context: Context, judge: Judge) -> None:
+        super().__init__(context)
+        self._judge = judge
 
     def sort(self, inbox: Folder, copies: Sequence[Copy], targets: dict[Verdict, Folder]) -> None:
         """Move each of the inbox's unsettled `copies` whose verdict has a target."""

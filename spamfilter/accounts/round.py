@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 
+from spamfilter.accounts.context import Context, Step
 from spamfilter.accounts.copies import DAY_SECONDS, Copy, Folder
 from spamfilter.accounts.database import open_state, view_state
 from spamfilter.accounts.fetching import Fetcher, is_remote
@@ -18,7 +19,6 @@ from spamfilter.accounts.learning import Teacher, catch_up
 from spamfilter.accounts.moving import Sorter, check_movable
 from spamfilter.accounts.register import LABEL_OF, Account, load_accounts
 from spamfilter.accounts.report import Progress, Report
-from spamfilter.accounts.state import State
 from spamfilter.accounts.survey import Survey
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import ConfigError, SpamfilterError
@@ -41,33 +41,24 @@ def open_round(
         view_state(home, scratch=True) if dry_run else open_state(home) as state,
         closing(Fetcher(home, spam_filter.config, state, report, may_keep=not dry_run)) as fetcher,
     ):
-        yield Round(spam_filter, state, fetcher, report, dry_run, progress)
+        yield Round(Context(spam_filter, state, fetcher, report, progress, dry_run))
         state.drop_departed()
         state.commit()
         if not dry_run:
             KeptMail(home).keep_only(state.waiting_identities(state.now - KEEP_DAYS * DAY_SECONDS))
 
 
-class Round:
+class Round(Step):
     """Get one from `open_round`, and call `serve` or `filter` once."""
 
-    def __init__(
-        self,
-        spam_filter: SpamFilter,
-        state: State,
-        fetcher: Fetcher,
-        report: Report,
-        dry_run: bool,
-        progress: Progress,
-    ) -> None:
-        self._spam_filter, self._state, self._fetcher = spam_filter, state, fetcher
-        self._report, self._dry_run, self._progress = report, dry_run, progress
-        self.accounts = load_accounts(spam_filter.home)
-        self._followed = {folder.name: folder for folder in state.follow(self.accounts)}
-        self._judge = Judge(spam_filter, state, fetcher, report, progress)
-        parts = spam_filter, state, fetcher, self._judge, report, dry_run
-        self._sorter, self._teacher = Sorter(*parts), Teacher(*parts)
-        catch_up(spam_filter, state, list(self._followed.values()), self._judge.mark)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.accounts = load_accounts(self._spam_filter.home)
+        followed = self._state.follow(self.accounts)
+        self._followed = {folder.name: folder for folder in followed}
+        self._survey, self._judge = Survey(context), Judge(context)
+        self._sorter, self._teacher = Sorter(context, self._judge), Teacher(context, self._judge)
+        catch_up(self._spam_filter, self._state, followed, self._judge.mark)
 
     def serve(self, *, sort: bool, only: Sequence[str] = ()) -> Report:
         """Sort and learn in every account, or in those named. One's failure stops no other."""
@@ -90,7 +81,7 @@ class Round:
         inbox = self._followed.get(source.name) or self._state.folder(source.name, "inbox")
         junk = self._followed.get(destination.name) or self._state.folder(destination.name, "junk")
         # Were it left out, mail that has been fetched back would seem to be in both.
-        unsettled = self._survey([inbox, junk] if junk.is_started else [inbox])
+        unsettled = self._look_through([inbox, junk] if junk.is_started else [inbox])
         if inbox not in self._report.problems:
             self._sorter.sort(inbox, unsettled[inbox], {"spam": junk})
         self._state.commit()
@@ -124,7 +115,7 @@ class Round:
         folders = [self._followed[name] for account in accounts for name, _ in account.places()]
         # An Unsure folder is created by the first round that sorts.
         creates = {account.unsure for account in sorting if not self._dry_run}
-        unsettled = self._survey(
+        unsettled = self._look_through(
             [f for f in folders if f.place != "unsure" or f.is_started or f.name in creates]
         )
         for account in sorting:
@@ -138,7 +129,7 @@ class Round:
             for copy in chain.from_iterable(unsettled.values())
             if not copy.left_at and copy.folder not in self._report.problems
         )
-        self._teacher.teach(list(present), self._progress)
+        self._teacher.teach(list(present))
         self._state.set_note("model mark", model_mark(self._spam_filter))
 
     def _prepare(self, account: Account) -> None:
@@ -158,13 +149,12 @@ class Round:
         names: dict[Verdict, str] = {"spam": account.junk, "unsure": account.unsure}
         return {verdict: self._followed[name] for verdict, name in names.items() if name}
 
-    def _survey(self, folders: Sequence[Folder]) -> dict[Folder, list[Copy]]:
+    def _look_through(self, folders: Sequence[Folder]) -> dict[Folder, list[Copy]]:
         """Bring the state up to date, and return each folder's unsettled copies."""
-        survey = Survey(self._state, self._fetcher, self._report)
         for folder in folders:
-            survey.list_folder(folder)
+            self._survey.list_folder(folder)
         listed = [folder for folder in folders if folder not in self._report.problems]
-        with closing(survey.read_new(listed)) as reading:
+        with closing(self._survey.read_new(listed)) as reading:
             for _ in self._progress(reading, "Reading"):
                 pass
         unsettled = {folder: self._state.unsettled(folder) for folder in listed}

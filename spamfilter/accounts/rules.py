@@ -105,7 +105,7 @@ RULES = (
     ),
     Rule(
         "unrescued",
-        f"It is spam with a probability over {SURE_PROBABILITY}, and has been in Junk {JUNK_DAYS} days",
+        f"Its chance of spam is over {SURE_PROBABILITY}, and it has been in Junk {JUNK_DAYS} days",
         "Assumed spam",
         lambda case: (
             case.copy.side == case.copy.verdict == "spam"

@@ -167,6 +167,19 @@ class State:
             f"INSERT OR REPLACE INTO copies VALUES ({blanks})", map(_as_row, copies)
         )
 
+    def update(self, copies: Iterable[Copy], *columns: str) -> None:
+        """Store changes to a few columns. Over a large folder, `save` takes thrice as long."""
+        assignments = ", ".join(f"{column} = ?" for column in columns)
+        self._database.executemany(
+            f"UPDATE copies SET {assignments} WHERE id = ?", map(attrgetter(*columns, "id"), copies)
+        )
+
+    def add_keys(self, folder: Folder, listed: Iterable[tuple[str, int]]) -> None:
+        self._database.executemany(
+            "INSERT INTO copies (folder, key, place, marks, since) VALUES (?, ?, ?, ?, ?)",
+            ((folder.id, os.fsencode(key), folder.place, marks, self.now) for key, marks in listed),
+        )
+
     def remove(self, copies: Iterable[Copy]) -> None:
         self._database.executemany("DELETE FROM copies WHERE id = ?", ((c.id,) for c in copies))
 

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from itertools import chain, zip_longest
 
+from spamfilter.accounts.context import Step
 from spamfilter.accounts.copies import Copy, Folder
-from spamfilter.accounts.fetching import Fetcher, is_remote
-from spamfilter.accounts.report import Report
-from spamfilter.accounts.state import State
+from spamfilter.accounts.fetching import is_remote
 from spamfilter.accounts.tracing import note_marks
 from spamfilter.errors import ConfigError
 from spamfilter.mailboxes import Mailbox
@@ -42,10 +41,7 @@ def _refuse_trash(mailbox: Mailbox) -> None:
         raise ConfigError(f"{mailbox.name} cannot be followed: Trash holds ham and spam.")
 
 
-class Survey:
-    def __init__(self, state: State, fetcher: Fetcher, report: Report) -> None:
-        self._state, self._fetcher, self._report = state, fetcher, report
-
+class Survey(Step):
     def list_folder(self, folder: Folder) -> None:
         """Note what has come, what has gone and what has been marked."""
         self._report.sizes[folder] = None
@@ -82,7 +78,8 @@ class Survey:
                     read.append(copy)
                     yield copy
             finally:
-                self._state.save(read + [copy for copy in turn if copy.cause])
+                self._state.update(read, "identity", "stamp")
+                self._state.update((copy for copy in turn if copy.cause), "cause")
                 self._state.commit()
         for folder, count in backlog.items():
             if 2 * len(forwards[folder]) > count:
@@ -100,11 +97,7 @@ class Survey:
             if copy.cause not in (None, "ignored"):
                 note_marks(copy, before)
         self._state.save(changed)
-        self._state.save(
-            Copy(None, folder, key, folder.place, marks, now)
-            for key, marks in listed.items()
-            if key not in known
-        )
+        self._state.add_keys(folder, (each for each in listed.items() if each[0] not in known))
 
     def _turns(self, folders: Sequence[Folder]) -> Iterator[tuple[Folder, Sequence[Copy]]]:
         """Yield what to read: all local and new mail, then old mail from each folder in turn."""
@@ -134,5 +127,5 @@ class Survey:
         self._report.remarks.append(
             f"{len(forwards):,} of the {total:,} messages in {folder.name} are forwards, with the "
             "spam attached. They were not learned, since they would teach that those who forwarded "
-            "them send spam. To learn the attached messages, give the folder to `spamfilter train`."
+            "them send spam. To learn the attached messages, use `spamfilter train --attached`."
         )

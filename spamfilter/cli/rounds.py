@@ -43,11 +43,14 @@ def followable(
     return choice.follow
 
 
-def no_folders() -> ConfigError:
-    return ConfigError(
-        "No folders are followed yet. Run `spamfilter init`, or name them: "
-        "spamfilter sync --ham PATH --spam PATH"
-    )
+def require_accounts(home: str) -> None:
+    from spamfilter.accounts.database import current_accounts
+
+    if not current_accounts(home):
+        raise ConfigError(
+            "No folders are followed yet. Run `spamfilter init`, or name them: "
+            "spamfilter sync --ham PATH --spam PATH"
+        )
 
 
 def show_folders(report: "Report") -> None:

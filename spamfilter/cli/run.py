@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from spamfilter.cli.common import Home, with_progress
-from spamfilter.cli.rounds import DryRun, no_folders, show_learning, show_moves, show_troubles
+from spamfilter.cli.rounds import DryRun, require_accounts, show_learning, show_moves, show_troubles
 
 
 def run(
@@ -35,13 +35,10 @@ def run(
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.system.parallel import CORES
 
-    with (
-        SpamFilter(home, workers=CORES) as spam_filter,
-        open_round(spam_filter, dry_run=dry_run, progress=with_progress) as round,
-    ):
-        if not round.accounts:
-            raise no_folders()
-        report = round.serve(sort=True, only=accounts or ())
+    with SpamFilter(home, workers=CORES) as spam_filter:
+        require_accounts(spam_filter.home)
+        with open_round(spam_filter, dry_run=dry_run, progress=with_progress) as round:
+            report = round.serve(sort=True, only=accounts or ())
         advice = spam_filter.status().advice
     if any(account.is_sorted for account in round.accounts):
         show_moves(report, dry_run)

@@ -9,7 +9,7 @@ from spamfilter.cli.rounds import (
     HamFolders,
     SpamFolders,
     followable,
-    no_folders,
+    require_accounts,
     show_folders,
     show_learning,
     show_troubles,
@@ -47,9 +47,9 @@ def sync(
 
             follow = [describe(*each) for each in followable(spam_filter, ham, spam).items()]
             choose_folders(spam_filter.home, follow, stop or ())
+        if not stop:
+            require_accounts(spam_filter.home)
         with open_round(spam_filter, progress=with_progress) as round:
-            if not round.accounts and not stop:
-                raise no_folders()
             report = round.serve(sort=False)
     show_folders(report)
     show_learning(report)

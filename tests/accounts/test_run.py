@@ -184,6 +184,12 @@ def test_an_edit_to_the_accounts_takes_effect(person, home, monkeypatch):
     assert person.find(file, person.inbox / ".Bulk")
 
 
+def test_a_mistyped_home_is_not_created(home):
+    with pytest.raises(ConfigError, match="spamfilter init"):
+        command("run")
+    assert not home.exists()
+
+
 def test_junk_that_was_deleted_is_created_again(person):
     shutil.rmtree(person.junk)
     file = deliver(person.inbox, SPAM)
