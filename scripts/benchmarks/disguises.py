@@ -8,8 +8,11 @@ import html
 import random
 import re
 from base64 import encodebytes
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import starmap
 from pathlib import Path
+from typing import NamedTuple
 
 from spamfilter import SpamFilter
 from spamfilter.message.body import Reading
@@ -85,8 +88,19 @@ def _attached(text):
     return _part("html", html.escape(text), "Content-Disposition: attachment; filename=a.html\n")
 
 
-def disguises():
-    """Yield each disguise's name, and how to make a body without it and with it."""
+def _rewritten(change, mail, good):
+    return _part("plain", change(mail.text, good))
+
+
+class Disguise(NamedTuple):
+    name: str
+    plainly: Callable
+    """Makes a body without the disguise, from a spam and some good words."""
+    disguised: Callable
+    first_headers: bytes = b""
+
+
+def _disguises():
     for name, style in HIDING_STYLES.items():
         for place, opening in PLACES.items():
             yield f"{name}, {place}", _as_page, partial(_opening_with, opening, style=style)
@@ -106,11 +120,7 @@ def disguises():
         "empty tags": ("", '<span class="spacer"></span>', ""),
     }.items():
         yield f"300 kB of {name} first", _as_page, partial(_padded, *padding)
-    yield (
-        "300 headers of 900 bytes first",
-        _as_page,
-        lambda mail, good: (b"X-Filler: %s\n" % (b"x" * 889) * 300, _as_page(mail, good)),
-    )
+    yield "300 long headers first", _as_page, _as_page, b"X-Filler: %s\n" % (b"x" * 889) * 300
     yield (
         "A lying plain twin",
         lambda mail, good: _multipart(b"alternative", _as_text(mail, good), _as_page(mail, good)),
@@ -126,19 +136,11 @@ def disguises():
         "300 visible good words appended": lambda text, good: f"{text}\n{good}",
         "300 visible good words first": lambda text, good: f"{good}\n{text}",
     }.items():
-        yield (
-            name,
-            _as_text,
-            lambda mail, good, change=change: _part("plain", change(mail.text, good)),
-        )
-
-
-def _dressed(mail, body):
-    above, body = body if isinstance(body, tuple) else (b"", body)
-    return above + mail.head + body
+        yield name, _as_text, partial(_rewritten, change)
 
 
 def run(scratch: Path, corpora: Path, step: int = 1, only: str = "") -> None:
+    """For a quick look, take each `step`-th spam, and the disguises whose names match `only`."""
     mail = read_set(corpora / "spamassassin")
     first, second = mail[: len(mail) // 2], mail[len(mail) // 2 :]
     originals = [raw for label, raw in second if label == "spam"][::step]
@@ -154,17 +156,16 @@ def run(scratch: Path, corpora: Path, step: int = 1, only: str = "") -> None:
             verdicts = [result.verdict for result in spam_filter.classify_many(messages)]
             return 100 * verdicts.count("spam") / len(verdicts)
 
-        def caught_as(make):
+        @cache
+        def caught_as(make, first_headers=b""):
             pairs = zip(spam, goods, strict=True)
-            return caught(_dressed(each, make(each, good)) for each, good in pairs)
+            return caught(first_headers + each.head + make(each, good) for each, good in pairs)
 
         print(f"As they came, {caught(originals):.1f}% of {len(spam)} spam are caught.\n")
         print("| Disguise | Caught without it | With it | Points lost |\n|---|--:|--:|--:|")
-        plainly = {}
-        for name, without, disguised in disguises():
+        for name, plainly, disguised, first_headers in starmap(Disguise, _disguises()):
             if re.search(only, name):
-                before = plainly[without] = plainly.get(without) or caught_as(without)
-                after = caught_as(disguised)
+                before, after = caught_as(plainly), caught_as(disguised, first_headers)
                 print(
                     f"| {name} | {before:.1f}% | {after:.1f}% | {before - after:.1f} |", flush=True
                 )

@@ -17,6 +17,8 @@ _MIN_BODY_CHARACTERS = 80
 _MIN_ASIDE_BYTES = 50
 _BODY_FOR_ASIDE = 30
 _MAX_ATTACHMENTS = 8
+# Calendars are slow to parse. Any more are read as plain text.
+_MAX_CALENDARS = 4
 
 # A twin is compared by a few words from its start.
 _TWIN_BYTES = 1000
@@ -33,6 +35,7 @@ class Reading:
         self.hidden_characters = 0
         self.tags: list[str] = []
         self.filenames: list[str] = []
+        self._calendars_left = _MAX_CALENDARS
 
     def text_of(self, parts: list[Part]) -> str:
         """Return what a reader sees of these parts, and note all else that they hold."""
@@ -42,7 +45,8 @@ class Reading:
         text, media_type = part.text(), part.content.media_type
         if media_type in HTML_TYPES:
             return self._html(text)
-        if media_type in CALENDAR_TYPES and "BEGIN:V" in text.upper():
+        if media_type in CALENDAR_TYPES and self._calendars_left and "BEGIN:V" in text.upper():
+            self._calendars_left -= 1
             texts = calendar_texts(text)
             return "\n".join([(self._html if html else self._plain)(each) for each, html in texts])
         return self._plain(text)

@@ -4,6 +4,7 @@
 _OPENING, _ENDING = 0.6, 0.15
 # Of a very long middle, only so many evenly spaced stretches are looked at.
 _STRETCHES, _STRETCH_CHARACTERS = 8, 2000
+_SAMPLE_STEP = 13
 _CHUNK_CHARACTERS = 256 * 1024
 # These take no room on the page. Newsletters put hundreds of them after their preview line.
 _PADDING = (
@@ -11,7 +12,6 @@ _PADDING = (
     "\u202c\u202d\u202e\u2060\u2061\u2062\u2063\u2064\u2066\u2067\u2068\u2069\ufe0f\ufeff"
 )
 _ASCII = bytes(range(0x80))
-_SPACES = b" \t\n\r\f\v\xc2\xa0"
 _BLANKS = "\u2800\u3164\uffa0"
 _FILLERS = dict.fromkeys(_PADDING, "") | dict.fromkeys(_BLANKS, " ")
 
@@ -39,7 +39,7 @@ def excerpt(text: str, max_bytes: int) -> str:
     """
     room = int(max_bytes / _bytes_for_character(text[:max_bytes]))
     # Blank space may not take the opening's place.
-    if len(text) > room and len(text[:room].encode().translate(None, _SPACES)) < room * 0.6:
+    if len(text) > room and _is_mostly_blank(text[:room:_SAMPLE_STEP]):
         text = squeezed(text)
     if len(text) <= room:
         return text
@@ -53,6 +53,10 @@ def excerpt(text: str, max_bytes: int) -> str:
     words = list(dict.fromkeys(middle.split()))
     step = len(" ".join(words)) // max(room - len(edges), 1) + 1
     return " ".join([edges, *words[::step]])[:room]
+
+
+def _is_mostly_blank(sample: str) -> bool:
+    return 3 * len("".join(sample.split())) < 2 * len(sample)
 
 
 def _word_edge(text: str, place: int) -> int:

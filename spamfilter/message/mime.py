@@ -147,13 +147,14 @@ def _between_boundaries(body: bytes, boundary: bytes) -> Iterator[bytes]:
         if not (ending := _AFTER_BOUNDARY.match(body, position)):
             continue
         is_end = bool(ending[1])
-        if is_end and reused is None:
-            reused = _reused(body, boundary) if find(body, delimiter, position) >= 0 else b""
-        if is_end and reused == boundary + b"--":
-            continue
+        is_last = is_end and find(body, delimiter, position) < 0
+        if is_end and not is_last:
+            reused = _reused(body, boundary) if reused is None else reused
+            if reused == boundary + b"--":
+                continue
         if start is not None:
             yield body[start:found]
-        if is_end and not reused:
+        if is_last or (is_end and not reused):
             return
         start = None if is_end else ending.end()
     if start is not None:

@@ -39,6 +39,11 @@ def same_words(raw, text, field="body"):
         ("utf-16", "utf-16", FRENCH),
         ("utf-16", "utf-16-be", "\ufeff" + FRENCH),
         ("utf-8", "utf-8-sig", FRENCH),
+        ("iso-8859-1", "utf-8-sig", FRENCH),
+        ("utf-16", "utf-8-sig", FRENCH),
+        ("utf-8", "utf-16", FRENCH),
+        ("utf-7", "utf-7", RUSSIAN),
+        ("unicode-1-1-utf-7", "utf-7", FRENCH),
         ("us-ascii", "utf-8", FRENCH),
         ("uft-8", "utf-8", RUSSIAN),
         ("widnows-1251", "cp1251", RUSSIAN),
@@ -48,6 +53,9 @@ def same_words(raw, text, field="body"):
         *((None, codec, RUSSIAN) for codec in ("utf-8", "koi8-r", "cp1251")),
         *((None, codec, JAPANESE) for codec in ("shift_jis", "euc-jp", "iso2022_jp")),
         (None, "gbk", CHINESE),
+        (None, "utf-8", CHINESE * 30),
+        (None, "iso2022_jp", JAPANESE * 30),
+        (None, "cp1251", "a long line " * 500 + RUSSIAN),
         (None, "latin-1", FRENCH),
     ],
     ids=lambda value: str(value)[:14],
@@ -74,6 +82,9 @@ def test_part_of_an_unspaced_sentence_is_recognised(sentence):
         ("ＦＲＥＥ\u3000ｍｏｎｅｙ １００", "free money 100"),
         ("ｶﾞｲﾄﾞ", "ガイド"),
         ("𝐅𝐫𝐞𝐞 oﬃce", "free office"),
+        ("Frее mоnеy: сlаim а РRIZЕ, ѕех", "free money: claim a prize, sex"),
+        ("Vιαgrα lοttery ᴘʀɪᴢᴇ fr\u200bе\u200be", "viagra lottery prize free"),
+        ("сор и рrizе, ο λόγος", "СОР И prize, Ο ΛΌΓΟΣ"),
         ("don’t\xa0wait", "don't wait"),
     ],
 )
@@ -89,6 +100,9 @@ def test_one_word_has_one_spelling(written, clean):
         (b"\n\tBase64 (comment)", BASE64, ""),
         (b"base64", BASE64.rstrip(b"="), ""),
         (b"base64", BASE64[:20] + b" \r\n" + BASE64[20:], ""),
+        (b"base64", BASE64[:20] + b"\n" + BASE64[20:30] + b" " + BASE64[30:], ""),
+        (b"base64", b"\n" + b" ".join(BASE64[at : at + 4] for at in range(0, 60, 4)), ""),
+        (b"base64", BASE64.rstrip(b"=") + b"\nSent from my iPhone\n", " Sent from my iPhone"),
         (b"base64", BASE64 + b"\n\n-- \nlist footer\n", " -- list footer"),
         (b"base64", BASE64.rstrip(b"=") + b"\nTo leave, write\n", " To leave, write"),
         (b"base64", BASE64 + b"\nunsubscribe\n", " unsubscribe"),
@@ -161,6 +175,10 @@ def test_an_attached_message_is_read(encoding):
         "Content-Type: text/plain; charset=koi8-r\nSubject: café menu".encode(),
         b"Content-Type: text/plain; charset=iso-8859-1\nSubject: caf\xe9 menu",
         b"Subject: =?ISO-8859-1?Q?caf=E9_menu?=",
+        b"Subject: =?ISO-8859-1?Q?caf\xe9_menu?=",
+        "Subject: =?ISO-8859-1?Q?café_menu?=".encode(),
+        "Subject: =?utf-8?Q?café?= menu".encode(),
+        b"Subject: =?utf-7?Q?caf+AOk?= =?utf-7?Q?_menu?=",
         b"Subject: =?utf-8*fr?B?Y2Fmw6k?= menu",
         b"Subject: =?utf-8?q?caf=C3?=\n =?UTF-8?q?=A9?= menu",
         b"Subject: c=?utf-8?q?a?= =?latin1?q?f=E9?= =?unknown?q?_menu?=",
@@ -170,6 +188,19 @@ def test_all_headers_are_read(head):
     raw = head + b"\n\ntext\n"
     assert read_fields(raw).subject == "café menu"
     same_words(raw, "café menu", "subject")
+
+
+@pytest.mark.parametrize("text", ["сор рос", "ο λόγος", "Привeт", "the word сор", "рrizе и сор"])
+def test_real_cyrillic_and_greek_stay(text):
+    foreign = {word for word in text.casefold().split() if word != "рrizе"}
+    assert foreign <= words(plain(text))
+
+
+def test_half_a_surrogate_pair_never_comes_out():
+    fields = read_fields(
+        b"Subject: =?utf-7?q?+2AA-?=\nContent-Type: text/html; charset=utf-7\n\n+2AA-"
+    )
+    assert (fields.subject, fields.body) == ("?", "?")
 
 
 def test_korean_words_that_differ_in_the_middle_are_two_words():

@@ -4,6 +4,7 @@ python -m tests.support.hostile MESSAGE_BYTES MEMORY_BYTES [STEMMING]
 """
 
 import base64
+import itertools
 import json
 import resource
 import sys
@@ -23,10 +24,15 @@ NESTED = b"".join(
     b"Content-Type: multipart/mixed; boundary=%d.\n\n--%d.\n" % (level, level)
     for level in range(25)
 )
+CALENDAR = b"Content-Type: text/calendar\n\nBEGIN:VCALENDAR\n"
+# Opaque S/MIME up to its content, with every length left open.
+SIGNED = b"Content-Type: application/pkcs7-mime\n\n" + bytes.fromhex(
+    "3080 06092a864886f70d010702 a080 3080 020101 3100 3080 06092a864886f70d010701 a080 2480"
+)
 ACCENTS = "\u0301\u0316".encode()
 WORDS = b"=?a?q?=E9?==?b?q?=E9?="
 
-# Each message is an opening, and then one piece over and over.
+# Each message is an opening, and then one piece over and over, or a piece for each number.
 FLOODS = {
     "headers": (b"", b"a:\n"),
     "subjects": (b"", b"Subject:x\n"),
@@ -83,8 +89,52 @@ FLOODS = {
     "accents": (HTML + b"a", ACCENTS),
     "subject accents": (b"Subject: a", ACCENTS),
     "ligatures": (HTML, "\ufdfa".encode()),
+    "stray end tags": (HTML + b"<i>" * 20_000, b"</b>"),
+    "misnested tags": (HTML, b"<b>" * 20 + b"<div>" * 20 + b"</b>" * 20),
+    "distinct tags": (HTML, lambda number: b"<a%x style=color:#%06x>" % (number, number)),
+    "distinct short tags": (HTML, lambda number: b"<a%x>" % number),
+    "parts of distinct tags": (
+        MULTIPART,
+        lambda number: b"<a%x>" % number if number % 40_000 else b"\n--b\n" + HTML,
+    ),
+    "attribute names": (HTML + b"<a ", lambda number: b"%x " % number),
+    "declarations": (HTML + b"<a style=", lambda number: b"color:%x;" % number),
+    "backgrounds": (HTML + b"<a style=", lambda number: b"background:%x-a,b%x;" % (number, number)),
+    "rules": (HTML + b"<style>", lambda number: b".a%x p{color:red}" % number),
+    "selectors": (HTML + b"<style>", lambda number: b"a%x{top:0}" % number),
+    "rules and tags": (
+        HTML + b"<style>%s</style>" % b"".join(b".a%x>*{top:0}" % each for each in range(9000)),
+        lambda number: b"<b class=a%x>" % (number % 9000),
+    ),
+    "classes": (HTML + b"<style>.a .b{top:0}</style><b class='%s'>" % (b"a " * 99_999), b"<i>"),
+    "at-rules": (HTML + b"<style>", b"@media a{"),
+    "style comments": (HTML + b"<style>", b"/* "),
+    "style elements": (HTML, lambda number: b"<style>a%x{top:0}</style>" % number),
+    "distinct words": (b"\n", lambda number: b"%x " % number),
+    "look-alikes": (HTML, "aа\u200bж ".encode()),
+    "parts to detect": (MULTIPART, lambda number: b"--b\n\n%s\n" % (b"\xe9%x\xa4" % number * 300)),
+    "flowed lines": (b"Content-Type: text/plain; format=flowed; delsp=yes\n\n", b" \n"),
+    "uuencoded openings": (b"\n", b"begin 644 a\n"),
+    "uuencoded lines": (b"\nbegin 644 a\n", b"M" * 61 + b"\n"),
+    "uuencoded part": (b"Content-Transfer-Encoding: uuencode\n\n", b"!a\n!!\n"),
+    "spaced base64": (BASE64 + b"\n", b"aA a\n"),
+    "calendar lines": (CALENDAR, b"SUMMARY;a=b:c\n"),
+    "calendar parameters": (CALENDAR + b"SUMMARY", b';a="b"'),
+    "calendars": (MULTIPART, b"--b\n" + CALENDAR + b"SUMMARY%s:c\n" % (b";a=b" * 20_000)),
+    "signed chunks": (SIGNED, b"\x04\x01a"),
+    "signed nesting": (SIGNED, b"\x24\x80"),
     "escapes": (b"\n", b"\x1b$B"),
 }
+
+
+def _flood(piece, size):
+    if isinstance(piece, bytes):
+        return piece * (size // len(piece) + 1)
+    flood = bytearray()
+    for number in itertools.count():
+        flood += piece(number)
+        if len(flood) > size:
+            return bytes(flood)
 
 
 def measure(size, max_bytes, stemming=None):
@@ -94,7 +144,7 @@ def measure(size, max_bytes, stemming=None):
     with tempfile.TemporaryDirectory() as home, SpamFilter(home) as spam_filter:
         spam_filter.learn(make_many("ham", 3), make_many("spam", 3), stemming=stemming)
         for name, (opening, piece) in FLOODS.items():
-            raw = opening + piece * (size // len(piece) + 1)
+            raw = opening + _flood(piece, size)
             start = time.process_time()
             result = spam_filter.classify(raw)
             stamp(raw, result)

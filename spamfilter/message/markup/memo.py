@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 _Value = TypeVar("_Value")
-_MAX_CHARACTERS = 2_000_000
+_MAX_CHARACTERS = 1_000_000
+_MAX_TEXT_CHARACTERS = 50_000
 # About what an entry takes beside its text.
 _ENTRY_CHARACTERS = 400
 
@@ -17,6 +18,8 @@ class Memo(dict[str, _Value]):
         self._characters = 0
 
     def __missing__(self, text: str) -> _Value:
+        if len(text) > _MAX_TEXT_CHARACTERS:
+            return self._read(text)
         self._characters += len(text) + _ENTRY_CHARACTERS
         if self._characters > _MAX_CHARACTERS:
             self.clear()

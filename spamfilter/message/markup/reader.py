@@ -19,7 +19,7 @@ from spamfilter.message.markup.tags import (
 )
 
 # Past either limit, the rest of the text counts as seen.
-MAX_TAGS = 50_000
+MAX_TAGS = 20_000
 _MAX_STEPS_FOR_TAG = 20
 _MAX_CARRIED_OVER = 8
 _FRAME = TABLE_PARTS - {"caption", "td", "th"}

@@ -24,6 +24,7 @@ class Declarations(NamedTuple):
 
 COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 NORMAL_PIXELS = 16.0
+_MAX_DECLARATIONS = 1000
 _MAX_FAINT_OPACITY = 0.1
 _OFF_SCREEN_PIXELS = -500
 
@@ -99,9 +100,13 @@ def _pixels(value: str) -> float:
     return pixels + share * (600 if value.endswith("%") else NORMAL_PIXELS)
 
 
+def _font_size(value: str) -> Style:
+    return {} if value.startswith("-") else {"font-size": _size(value)}
+
+
 def _font(value: str) -> Style:
     found = _SIZE_IN_FONT.search(value)
-    return {"font-size": _size(found[1] if found else value)}
+    return _font_size(found[1] if found else value)
 
 
 def _background(value: str) -> Style:
@@ -135,7 +140,7 @@ _READERS: dict[str, Callable[[str], Style]] = {
         {} if value in _KEEPS_PARENTS else {"invisible": value in ("hidden", "collapse")}
     ),
     "opacity": _opacity,
-    "font-size": lambda value: {"font-size": _size(value)},
+    "font-size": _font_size,
     "font": _font,
     "color": lambda value: {"color": COLOURS[value]},
     "background": _background,
@@ -175,7 +180,7 @@ _ONE_DECLARATION = Memo(_read_declaration)
 def _read_declarations(text: str) -> Declarations:
     normal: Style = {}
     important: Style = {}
-    for each in (COMMENT.sub("", text) if "/*" in text else text).split(";"):
+    for each in (COMMENT.sub("", text) if "/*" in text else text).split(";", _MAX_DECLARATIONS):
         if (found := _ONE_DECLARATION[each]) is not _NOTHING:
             normal |= found.normal
             important |= found.important

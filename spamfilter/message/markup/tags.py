@@ -22,11 +22,12 @@ TAG = re.compile(
 )
 _NAME = re.compile(r"/?([a-zA-Z][^\s/>]*+)", re.ASCII)
 _ATTRIBUTE = re.compile(
-    r"""([^\s/=]++)(?:\s*+=\s*+["']?+((?<=")[^"]*+|(?<=')[^']*+|\S*+)["']?+)?""", re.ASCII
+    r"""([^\s/="']++)(?:\s*+=\s*+["']?+|)((?<=")[^"]*+|(?<=')[^']*+|(?<=[=\s])\S*+|)""", re.ASCII
 )
 _ENTITY = re.compile(r"(&#?\w{1,32};?)")
 _ENTITIES = Memo(html.unescape)
-_MAX_TAG_CHARACTERS = 1 << 20
+_MAX_ATTRIBUTES = 200
+_ENTITIES_AT_ONCE = 20_000
 
 
 def _names(text: str) -> frozenset[str]:
@@ -93,9 +94,11 @@ class Tag:
         self.is_block = name in BLOCKS
         self.parts_words = name in _PARTING
         self.ends = _ENDS.get(name, _NONE)
-        end = text.find(">") + 1 if name in ("style", "script") else _MAX_TAG_CHARACTERS
-        found = _ATTRIBUTE.findall(text, len(name), end) if name else ()
-        self.attributes = {key.lower(): value for key, value in reversed(found)}
+        written = text[len(name) :] if name and not self.is_end else ""
+        if name in ("style", "script"):
+            written = written.partition(">")[0]
+        found = _ATTRIBUTE.split(written, _MAX_ATTRIBUTES)[::-1]
+        self.attributes = dict(zip(map(str.lower, found[2::3]), found[1::3], strict=True))
         get = self.attributes.get
         self.address: str = get("href") or get("src") or get("action", "")
         self.points = bool(self.address) or name == "img"
@@ -108,11 +111,14 @@ class Tag:
 
 
 def unescape(text: str) -> str:
-    if "&" not in text:
-        return text
-    pieces = _ENTITY.split(text)
-    pieces[1::2] = map(_ENTITIES.__getitem__, pieces[1::2])
-    return "".join(pieces)
+    done = ""
+    while "&" in text:
+        *pieces, text = _ENTITY.split(text, _ENTITIES_AT_ONCE)
+        pieces[1::2] = map(_ENTITIES.__getitem__, pieces[1::2])
+        done += "".join(pieces)
+        if len(pieces) < 2 * _ENTITIES_AT_ONCE:
+            break
+    return done + text
 
 
 def alt_text(image: Tag) -> str:
