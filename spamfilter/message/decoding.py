@@ -11,6 +11,7 @@ import webencodings
 # Detection is slow, and a few lines settle it.
 _DETECTION_LINES = 6
 _DETECTION_BYTES = 400
+_MAX_LINES, _MAX_LINE_BYTES = 20_000, 200_000
 # Markup and English say nothing of the charset, and may fill a very long line.
 _LONG_ASCII = re.compile(rb"(?<![\x1b -~])([ -~]{40})[ -~]{100,}([ -~]{40})")
 # What mail comes in without a label. Rarer charsets would mostly be wrong guesses.
@@ -81,9 +82,11 @@ def _detect(data: bytes) -> str:
         return "ascii"
     import chardet
 
-    # Whole lines, so that no character is cut.
-    lines = (line for line in data.split(b"\n") if not line.isascii() or _ESCAPE in line)
-    sample = _LONG_ASCII.sub(rb"\1 \2", b"\n".join(islice(lines, _DETECTION_LINES)))
+    lines = (
+        line for line in data.split(b"\n", _MAX_LINES) if not line.isascii() or _ESCAPE in line
+    )
+    starts = [line[:_MAX_LINE_BYTES] for line in islice(lines, _DETECTION_LINES)]
+    sample = _LONG_ASCII.sub(rb"\1 \2", b"\n".join(starts))
     found = chardet.detect(
         sample.replace(b"\0", b"") + b"\n",
         include_encodings=_DETECTED,

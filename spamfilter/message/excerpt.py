@@ -1,5 +1,7 @@
 """Fit a text of any length into the room that a field has."""
 
+from collections.abc import Iterator
+
 # Shares of the room. What they leave goes to the words in between.
 _OPENING, _ENDING = 0.6, 0.15
 # Of a very long middle, only so many evenly spaced stretches are looked at.
@@ -19,17 +21,23 @@ _FILLERS = dict.fromkeys(_PADDING, "") | dict.fromkeys(_BLANKS, " ")
 def unpadded(text: str) -> str:
     if not text.isascii():
         # Most text is nearly all ASCII, and what is left is quick to search.
-        foreign = text.encode().translate(None, _ASCII).decode()
+        foreign = "".join(
+            [each.encode().translate(None, _ASCII).decode() for each in _chunks(text)]
+        )
         for filler in filter(foreign.__contains__, _FILLERS):
             text = text.replace(filler, _FILLERS[filler])
     return text.strip()
 
 
 def squeezed(text: str) -> str:
-    """Leave one space between words. By chunks, as a list of words is many times its text."""
-    starts = range(0, len(text), _CHUNK_CHARACTERS)
-    chunks = (" ".join(text[start : start + _CHUNK_CHARACTERS].split()) for start in starts)
-    return " ".join(filter(None, chunks))
+    """Leave one space between words."""
+    return " ".join(filter(None, [" ".join(chunk.split()) for chunk in _chunks(text)]))
+
+
+def _chunks(text: str) -> Iterator[str]:
+    """Cut a huge text up, since a list of its words would take many times its memory."""
+    for start in range(0, len(text), _CHUNK_CHARACTERS):
+        yield text[start : start + _CHUNK_CHARACTERS]
 
 
 def excerpt(text: str, max_bytes: int) -> str:

@@ -89,6 +89,7 @@ def test_a_style_wherever_it_is_set(style):
         "<style>.a{display:none!important}</style><p class=a style=display:block>no<p>yes",
         "<style>#b{display:block}p.a{display:none}</style><p class=a id=b>yes<p class=a>no",
         "<style>.a.b{display:none}</style><p class=a>yes<p class='b a'>no",
+        "<style>p:not(.a, .b){display:none}</style><p class=b>yes",
         "<style>.a>i{display:none}</style><p class=a><i>no</i><b><i>yes",
         "<style>.a{color:#fff}.b .a{color:#000}</style><p class=a>no<p class=b><i class=a>yes",
         "<style>div div{display:none}p+p,p:last-child,p:hover{display:none}</style><div><p>yes",

@@ -130,11 +130,10 @@ FLOODS = {
 def _flood(piece, size):
     if isinstance(piece, bytes):
         return piece * (size // len(piece) + 1)
-    flood = bytearray()
-    for number in itertools.count():
-        flood += piece(number)
-        if len(flood) > size:
-            return bytes(flood)
+    flood, pieces = bytearray(), map(piece, itertools.count())
+    while len(flood) <= size:
+        flood += next(pieces)
+    return bytes(flood)
 
 
 def measure(size, max_bytes, stemming=None):

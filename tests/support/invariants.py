@@ -148,8 +148,13 @@ _MAIL = [
 _HTML = [
     *(b"<", b">", b"</", b"<p>", b"<a ", b"<!--", b"-->", b"<style>", b"</style>", b"<script"),
     *(b"=", b'"', b"'", b"&", b"&amp;", b"&#x", b"&#55296;", b"word", "e\u0301\u200b語".encode()),
+    *(b"<table>", b"<td", b"</table>", b"<p", b"<font", b"</font>", b"<img alt", b" hidden"),
+    *(b"<style>", b"</style>", b" class=a", b" style=", b"@media", b".a", b"{", b"}", b";", b"["),
+    *(b"display:none", b"color:", b"background:", b"font:", b"rgb(", b"#fff", b"0", b"!important"),
 ]
 _MIME = [
+    *(b"Content-Type: text/calendar\n", b"BEGIN:VEVENT\nSUMMARY", b"begin 644 a\n", b"utf-7"),
+    *(b"Content-Type: multipart/alternative; boundary=b\n", b"; name*0*=", b"+2AA-"),
     *(b"Content-Type: multipart/mixed; boundary=b\n", b"\n--b\n", b"\n--b--\n"),
     *(b"Content-Type: message/rfc822\n", b"Content-Type: text/html", b"; charset=", b"; name="),
     *(b"Content-Transfer-Encoding: base64\n", b"Content-Transfer-Encoding: quoted-printable\n"),

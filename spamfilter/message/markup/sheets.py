@@ -37,6 +37,7 @@ _ANY_SCREEN = re.compile(r"@media|only|screen|all|and|print|[\s,]")
 _AS_CLASS = re.compile(r"""\[(class|id)~?=["']?([\w-]++)["']?\]""")
 _NOT_AT_REST = re.compile(r"::|:(?:hover|active|focus|before|after|first-l)")
 _CONDITION = re.compile(r"""(?<=[\w-])[~|^$*]?=[^\]]*+|:[\w-]++(?:\([^)]*+\))?|^.*[+~](?!=)""")
+_UNFOLLOWED = re.compile(r"[\\()|]")
 _COMPOUND = re.compile(r"[^\s>]++")
 _KEY = re.compile(r"[.#\[]?[\w-]++")
 _PARENT_BEFORE_LAST = re.compile(r">\s*+[^\s>]++$")
@@ -216,7 +217,7 @@ def _read_selector(text: str) -> Selector | None:
         frozenset(ancestors),
         (ids, len(keys) - ids - names, names),
         # Of several ancestors, only that they are there is checked, and not their order.
-        simple == text and "\\" not in text and len(set(ancestors)) == len(ancestors),
+        simple == text and not _UNFOLLOWED.search(text) and len(set(ancestors)) == len(ancestors),
     )
 
 

@@ -27,6 +27,7 @@ _ATTRIBUTE = re.compile(
 _ENTITY = re.compile(r"(&#?\w{1,32};?)")
 _ENTITIES = Memo(html.unescape)
 _MAX_ATTRIBUTES = 200
+_MAX_STYLE_CHARACTERS = 20_000
 _ENTITIES_AT_ONCE = 20_000
 
 
@@ -105,7 +106,7 @@ class Tag:
         """Whether it leads to a page or stands for an image."""
         self.defaults = _defaults(name, self.attributes)
         """As CSS, what its name and attributes ask for. Any other CSS overrides it."""
-        self.style = unescape(get("style", ""))
+        self.style = unescape(get("style", "")[:_MAX_STYLE_CHARACTERS])
         self.change = _CHANGES[self.defaults + self.style]
         """Its effect if no style sheet has a rule for it."""
 
