@@ -59,17 +59,23 @@ def follow_large_inbox(scratch: Path, size: int) -> None:
 def _time_notice(dovecot: Dovecot, path: str) -> float:
     """Time from a message's arrival until a program that was waiting has it in a listing."""
     config = Config(imap_password_command=PASSWORD_COMMAND)
-    times = []
+    starts, times = [], []
+
+    def deliver(client, number):
+        starts.append(time.perf_counter())
+        client.append("INBOX", make_mail("spam", number))
+
     with dovecot.client("ann") as client, open_mailbox(path, "", config) as mailbox:
         count = len(mailbox.listing())
         with closing(mailbox.changes(threading.Event(), 60)) as changes:
             next(changes)
             for number in range(RUNS):
-                client.append("INBOX", make_mail("spam", number))
-                start = time.perf_counter()
+                # Later, so that it arrives during the wait.
+                (arrival := threading.Timer(1.5, deliver, [client, number])).start()
                 while next(changes) and len(mailbox.listing()) == count + number:
                     pass
-                times.append(time.perf_counter() - start)
+                times.append(time.perf_counter() - starts[number])
+                arrival.join()
     return statistics.median(times)
 
 
