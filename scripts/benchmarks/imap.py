@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from spamfilter.accounts.survey import BACKLOG_MESSAGES
 from spamfilter.config import Config
 from spamfilter.mailboxes import open_mailbox
 from spamfilter.mailboxes.maildir.folder import SETTLING_SECONDS
@@ -39,6 +40,8 @@ def follow_large_inbox(scratch: Path, size: int) -> None:
         with ImapProxy(dovecot) as proxy:
             sync = ["--home", _make_home(scratch / "large"), "sync"]
             spamfilter(*sync, "--ham", proxy.url("ann"), "--spam", proxy.url("ann", "Junk"))
+            for _ in range(size // BACKLOG_MESSAGES):  # A round takes only so much old mail.
+                spamfilter(*sync)
             for server in ("Dovecot", "without CONDSTORE and ESEARCH"):
                 time.sleep(
                     SETTLING_SECONDS

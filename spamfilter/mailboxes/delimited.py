@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from spamfilter.mailboxes.errors import NotMailError
 from spamfilter.mailboxes.framing import BLOCK_BYTES, Framed, too_large
 from spamfilter.message.separator import SEPARATOR
 
@@ -24,6 +25,8 @@ def split_delimited(read: Callable[[int], bytes], buffer: bytes, limit: int) -> 
     """Stream the messages of a file that starts as DELIMITED_START says, as `split_mbox` does."""
     is_mmdf = buffer.startswith(b"\x01")
     for offset, part in _parts(_MMDF_LINE if is_mmdf else _BABYL_LINE, read, buffer, limit):
+        if not offset and b"*** EOOH ***" in part:
+            raise NotMailError("it is a Babyl file, but the lines between its messages are damaged")
         if offset and part.strip():
             raw = part if is_mmdf else _babyl_message(part)
             line = SEPARATOR.match(raw)

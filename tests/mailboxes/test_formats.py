@@ -152,6 +152,9 @@ def test_babyl_as_rmail_writes_it(tmp_path):
     (tmp_path / "RMAIL").write_bytes(text)
     box = opened(tmp_path / "RMAIL")
     assert (contents(box), box.skipped) == (MAIL[:2], 1)
+    (tmp_path / "RMAIL").write_bytes(text.replace(b"\x0c", b""))
+    with pytest.raises(MailboxError, match="Babyl"):
+        contents(box)
 
 
 @given(st.integers(1, 900))

@@ -10,7 +10,7 @@ from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mark, open_mailbox
 from spamfilter.mailboxes.maildir import keywords
-from tests.support.folders import deliver, make_maildir, snapshot
+from tests.support.folders import deliver, make_maildir, refile, snapshot
 from tests.support.mail import as_mbox, make_mail
 
 MAIL = make_mail("ham", 1)
@@ -58,6 +58,19 @@ def test_dovecots_lock_is_obeyed_until_it_is_stale(tmp_path, monkeypatch):
     assert (tmp_path / "dovecot-keywords").read_text() == "0 Work\n1 $Unsure\n2 Home\n"
     assert box.listing() == [(keys[0], Mark.SEEN | Mark.UNSURE)]
     assert not list(tmp_path.glob("*.lock"))
+
+
+def test_flags_that_changed_since_the_listing_are_heeded(tmp_path):
+    inbox, junk = make_maildir(tmp_path / "in"), make_maildir(tmp_path / "junk")
+    (inbox / "dovecot-keywords").write_text("0 $Unsure\n")
+    files = [deliver(inbox, MAIL, "") for _ in range(2)]
+    box = opened(inbox)
+    keyworded, trashed = (listed.key for listed in box.listing())
+    refile(files[0], flags="Sa")
+    box.unmark([keyworded], Mark.UNSURE)
+    refile(files[1], flags="T")
+    assert box.move([trashed], opened(junk)) == {}
+    assert box.listing() == [(keyworded, Mark.SEEN)]
 
 
 def test_no_letter_is_taken_from_another_keyword(tmp_path):

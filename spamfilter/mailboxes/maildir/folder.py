@@ -81,7 +81,7 @@ class Maildir(Mailbox):
 
     def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
         self._clear_failures()
-        self._scan()
+        self._locate(keys)
         wanted = self._files if keys is None else self._files.keys() & keys
         for key in sorted(wanted, key=_arrival):
             try:
@@ -112,7 +112,7 @@ class Maildir(Mailbox):
         return ":".join(map(str, times)) if has_settled else None
 
     def changes(self, stop: Event, seconds: float) -> Generator[bool, None, None]:
-        return file_changes([self._join(place) for place in _PLACES], stop, seconds)
+        return file_changes(list(map(self._join, self._places())) or [self.path], stop, seconds)
 
     def flags(self, keys: Collection[str]) -> dict[str, list[str]]:
         self._scan()
@@ -144,7 +144,7 @@ class Maildir(Mailbox):
 
     def remove(self, keys: Collection[str]) -> None:
         with writing(self.path):
-            self._scan()
+            self._locate(keys)
             for key in keys:
                 self._follow(key, lambda _, *file: os.unlink(self._join(*file)))
             self._sync()
@@ -180,8 +180,9 @@ class Maildir(Mailbox):
         with writing(destination.path):
             destination._create()
             destination._scan(with_deleted=True)
-            self._scan()
+            self._locate(keys)
             moved = {key: new for key in keys if (new := self._follow(key, rename))}
+            destination._files = {}  # They included deleted mail.
             destination._sync()
             self._sync()
         return moved
@@ -189,6 +190,7 @@ class Maildir(Mailbox):
     def _reflag(self, keys: Collection[str], added: set[str], removed: set[str]) -> None:
         def rename(key: str, place: str, name: str) -> None:
             lasting, colon, info = split_name(name)
+            os.stat(self._join(place, name))  # The flags in an old name would mislead.
             before = set(letters_in(info))
             if (after := (before | added) - removed) != before:
                 # Only files in cur have flags. A twin may hold the new name.
@@ -197,7 +199,7 @@ class Maildir(Mailbox):
                     os.rename(self._join(place, name), target)
                     self._files[key] = "cur", name_after
 
-        self._scan()
+        self._locate(keys)
         os.makedirs(self._join("cur"), 0o700, exist_ok=True)
         for key in keys:
             self._follow(key, rename)
@@ -215,6 +217,11 @@ class Maildir(Mailbox):
         """Return what this folder's names have for a colon."""
         with os.scandir(self._join("cur")) as entries:
             return next(filter(None, (split_name(entry.name)[1] for entry in entries)), ":")
+
+    def _locate(self, keys: Collection[str] | None) -> None:
+        """Scan, unless the last scan found all of these. `_follow` copes with any since renamed."""
+        if keys is None or not all(key in self._files for key in keys):
+            self._scan()
 
     def _scan(self, with_deleted: bool = False) -> None:
         self._files = {}

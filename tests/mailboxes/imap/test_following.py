@@ -161,10 +161,21 @@ def test_waiting_ends_with_a_change_or_a_stop(client, folder, monkeypatch):
         assert next(changes)
         client.append("INBOX", MAIL[0])  # While the caller is busy.
         assert next(changes)
-        threading.Timer(0.1, client.append, ["INBOX", MAIL[1]]).start()
+        (arrival := threading.Timer(0.1, client.append, ["INBOX", MAIL[1]])).start()
         assert next(changes)
+        arrival.join()
         threading.Timer(0.3, stop.set).start()
         assert all(changes)
+
+
+def test_waiting_over_tls(dovecot, user, client, opened, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(dovecot.certificate))
+    inbox = opened(f"imaps://{user}@127.0.0.1:{dovecot.imaps_port}")
+    with closing(inbox.changes(threading.Event(), 20)) as changes:
+        assert next(changes)
+        (arrival := threading.Timer(0.2, client.append, ["INBOX", MAIL[0]])).start()
+        assert next(changes)
+        arrival.join()
 
 
 def test_waiting_reports_quiet(folder):
@@ -172,7 +183,7 @@ def test_waiting_reports_quiet(folder):
         assert [next(changes), next(changes)] == [True, False]
 
 
-def test_news_that_comes_with_the_start_of_idle_is_not_missed(proxy, opened, monkeypatch):
+def test_news_that_comes_with_the_start_of_idle_is_not_missed(proxy, opened):
     proxy.rewrite(rb"\A\+ idling\r\n", rb"\g<0>* 1 EXISTS\r\n")
     stop = threading.Event()
     with closing(opened().changes(stop, 30)) as changes:
