@@ -34,7 +34,7 @@ class Mbox(MailFile):
                 if os.path.exists(journal_path(self._home, self.path)):
                     raise MailboxError(
                         f"A move into or out of {self.path} was cut short. Run the same "
-                        "`spamfilter filter --move-spam-to` again, which mends it."
+                        "`spamfilter run` or `filter --move-spam-to` again, which mends it."
                     )
             with forms.reading(self.path):
                 yield from self.mail_in_mbox(whole.entries(), self.path)
