@@ -9,14 +9,17 @@ from spamfilter.system.arrays import Floats, Integers
 
 # Weights are whole numbers, so that unlearning is exact. This one stands for a whole message.
 FULL_WEIGHT = 64
-SMOOTHING = 0.15 * FULL_WEIGHT
+SMOOTHING = 0.13 * FULL_WEIGHT
 # A field's score shrinks toward zero as if it held three more tokens that say nothing, and as if
 # each unknown token were a small part of another.
 SHRINKAGE = 3.0
-UNKNOWN_SHRINKAGE = 0.15
+UNKNOWN_SHRINKAGE = 0.25
 # A message scored this far toward its own label counts half, and less and less beyond.
 HALF_WEIGHT_MARGIN = 0.2
 MARGIN_SCALE = 0.2
+# Below this many messages a model is young: which class has shown a token is still much a matter
+# of chance. Above all, ordinary words that its few ham happen to lack look like spam.
+YOUNG_MESSAGES = 330
 
 
 class FieldScores(NamedTuple):
@@ -33,25 +36,40 @@ class FieldScores(NamedTuple):
 
 
 def score_fields(
-    counts: Floats, fields: Integers, totals: Floats, places: Integers, rows: Integers, size: int
+    counts: Floats,
+    fields: Integers,
+    totals: Floats,
+    places: Integers,
+    rows: Integers,
+    size: int,
+    messages: float,
 ) -> FieldScores:
     """Score `size` messages, in which the token at each of `places` occurs in that row.
 
     Each token has a field and two `counts`, of shape (2, tokens); `totals` is (2, fields).
+    The model holds that many `messages`.
     """
+    youth = max(1 - messages / YOUNG_MESSAGES, 0) ** 2
+    smoothing = SMOOTHING * (1 + 2 * youth)
     totals = np.maximum(totals, 1)
     scaled = (totals.sum(axis=0) / 2 / totals).take(fields, axis=1)
     scaled *= counts
-    scaled += SMOOTHING
+    scaled += smoothing
     ham, spam = scaled
     both = spam + ham
-    confidence = (spam - ham) / both
-    confidence *= confidence
-    votes = (np.log(spam / ham) * confidence).take(places)
+    confidence = np.abs(spam - ham) / both
+    # A young model spreads its trust over more tokens, and less of it over those that say spam.
+    confidence **= 2 - 1.5 * youth
+    log_ratios = np.log(spam / ham)
+    if youth:
+        confidence[spam > ham] *= 1 - 0.3 * youth
+        # This makes up for the heavier smoothing.
+        log_ratios *= 1 + 0.45 * youth
+    votes = (log_ratios * confidence).take(places)
 
     # Each field of each message has two cells: for its unknown tokens, and for its known ones.
     shape = size, totals.shape[1], 2
-    cells = (2 * fields + (both > 2 * SMOOTHING)).take(places)
+    cells = (2 * fields + (both > 2 * smoothing)).take(places)
     cells += rows * (2 * shape[1])
     tallies, vote_sums, confidence_sums = (
         np.bincount(cells, terms, math.prod(shape)).reshape(shape)

@@ -112,6 +112,7 @@ def _records(store: Store) -> Iterator[Record]:
                 "label": entry.label,
                 "standing": entry.standing,
                 "teacher": entry.teacher,
+                "overrules": entry.overrules,
                 "tokenizer": entry.tokenizer,
                 "weight": entry.weight,
                 "measures": b64encode(entry.measures).decode(),
@@ -212,7 +213,17 @@ def _read_entry(record: Record) -> Entry:
     standing, tokenizer, teacher = record["standing"], record["tokenizer"], record["teacher"]
     if standing not in STANDINGS or not isinstance(tokenizer, int) or not isinstance(teacher, str):
         raise ValueError("a standing, a tokenizer or a teacher is malformed")
-    return Entry(identity, label, weight, measures, vector, standing, tokenizer, teacher)
+    return Entry(
+        identity,
+        label,
+        weight,
+        measures,
+        vector,
+        standing,
+        tokenizer,
+        teacher,
+        bool(record["overrules"]),
+    )
 
 
 def _check_vacant(store: Store, replace: bool) -> Header:

@@ -91,12 +91,14 @@ class Fielded(Classifier):
     ) -> tuple[Survey, fielded.FieldScores, Floats]:
         """Also return the fields' scores, and each one's share in its message's plain score."""
         size, tokens, places, rows, _ = vectors
+        ham, spam = known.totals.messages.tolist()
         totals = known.totals.field_totals
-        fields = fielded.score_fields(known.counts, field_of(tokens), totals, places, rows, size)
+        fields = fielded.score_fields(
+            known.counts, field_of(tokens), totals, places, rows, size, ham + spam
+        )
         readiness, weights = _readiness(known.tokenizers)
         shares = (fields.sizes > 0) * weights
         shares /= np.maximum(shares.sum(axis=1, keepdims=True), 0.5)
-        ham, spam = known.totals.messages.tolist()
         survey = Survey(
             field_scores=fields.scores * shares,
             tokens=np.maximum((fields.sizes * readiness).sum(axis=1), 1),

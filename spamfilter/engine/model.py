@@ -9,6 +9,7 @@ import numpy as np
 from spamfilter.bayes.counts import Counts
 from spamfilter.engine import combiner
 from spamfilter.engine.classifiers import Classifier, Knowledge, Scoring, Tokenizers
+from spamfilter.engine.tastes import Tastes
 from spamfilter.features.fields import FIELDS
 from spamfilter.features.tokens import field_of
 from spamfilter.features.vectors import Vectors
@@ -16,9 +17,6 @@ from spamfilter.features.vocabulary import Vocabulary
 from spamfilter.results import Label
 from spamfilter.store.entries import Entry
 from spamfilter.system.arrays import Floats, Integers, Tokens
-
-# A user's own word on a message counts this many times the site's.
-USER_SAY = 2
 
 
 class Model:
@@ -28,6 +26,7 @@ class Model:
         self.counts = Counts(2, len(FIELDS), whole=True, with_spread=classifier.counts_messages)
         self.tokenizers: Tokenizers = ()
         self.coefficients = combiner.PRIOR
+        self.tastes = Tastes()
         self.site: Model | None = None
         """For a user's model, the site's, which its counts are added to."""
 
@@ -43,11 +42,23 @@ class Model:
         return bool(self.messages.all())
 
     def score(self, vectors: Vectors) -> Scoring:
-        return self.classifier.score(vectors, self.knowledge(vectors.tokens))
+        scores, measures = self.classifier.score(vectors, self.knowledge(vectors.tokens))
+        return Scoring(scores + self.taste(vectors), measures)
 
     def votes(self, vectors: Vectors) -> tuple[Floats, Floats]:
         """Return each entry's part of its message's score, and the part that no token gives."""
-        return self.classifier.votes(vectors, self.knowledge(vectors.tokens))
+        votes, baselines = self.classifier.votes(vectors, self.knowledge(vectors.tokens))
+        return sum((each.votes(vectors) for each in self._all_tastes()), votes), baselines
+
+    def taste(self, vectors: Vectors) -> Floats:
+        """Return what repeated corrections of its list or sender add to each message's score."""
+        shifts = np.zeros(vectors.size)
+        for each in self._all_tastes():
+            shifts += np.bincount(vectors.rows, each.votes(vectors), vectors.size)
+        return shifts
+
+    def _all_tastes(self) -> list[Tastes]:
+        return [model.tastes for model in (self, self.site) if model and model.tastes]
 
     def score_unlearned(self, vectors: Vectors, classes: Integers, weights: Integers) -> Floats:
         """Score each message as if it alone had not been counted in."""
@@ -55,10 +66,12 @@ class Model:
         known = self.knowledge(tokens)
         counts = known.counts.take(places, axis=1)
         entries = np.arange(len(rows))
-        counts[classes.take(rows), entries] -= (USER_SAY if self.site else 1) * weights.take(rows)
+        counts[classes.take(rows), entries] -= weights.take(rows)
         # Each message now has counts of its own, so no two can share a token.
         apart = Vectors(size, tokens.take(places), entries, rows, repeats)
-        return self.classifier.score(apart, known._replace(counts=counts)).scores
+        return self.classifier.score(apart, known._replace(counts=counts)).scores + self.taste(
+            vectors
+        )
 
     def knowledge(self, tokens: Tokens, found: Integers | None = None) -> Knowledge:
         """Until both classes have been learned, no token counts."""
@@ -69,15 +82,17 @@ class Model:
         shared = self.site.knowledge(tokens)
         totals = copy(shared.totals)
         totals.messages = self.messages
-        totals.field_totals = totals.field_totals + USER_SAY * self.counts.field_totals
+        totals.field_totals = totals.field_totals + self.counts.field_totals
         tokenizers = shared.tokenizers + self.tokenizers
-        return Knowledge(shared.counts + USER_SAY * counts, totals, tokenizers, shared.coefficients)
+        return Knowledge(shared.counts + counts, totals, tokenizers, shared.coefficients)
 
     def count_entries(self, vectors: Vectors, entries: Sequence[Entry], sign: int = 1) -> None:
         """Count messages whose weights are settled in, or out."""
         self.count_messages([(entry.label, entry.tokenizer) for entry in entries], sign)
         weights = np.array([sign * entry.weight for entry in entries], np.int64)
-        self.count_tokens(vectors, classes_of(entry.label for entry in entries), weights)
+        classes = classes_of(entry.label for entry in entries)
+        self.count_tokens(vectors, classes, weights)
+        self.tastes.count(vectors, classes, np.array([sign * entry.overrules for entry in entries]))
 
     def count_messages(self, messages: Iterable[tuple[Label, int]], sign: int = 1) -> None:
         """Count messages in, or out, each given as its label and the version of its tokenizer."""

@@ -10,7 +10,7 @@ from spamfilter.config import Config, load_config
 from spamfilter.engine import verdicts
 from spamfilter.engine.live import LiveModel
 from spamfilter.engine.reading import read_batch, read_or_give_up
-from spamfilter.engine.status import describe, is_thin, read_status
+from spamfilter.engine.status import describe, read_status
 from spamfilter.message.fields import Fields
 from spamfilter.results import (
     LABELS,
@@ -169,9 +169,6 @@ class SpamFilter:
 
     def status(self) -> Status:
         return read_status(self.home, self.config, self._store, self._site)
-
-    def is_thin(self) -> bool:
-        return is_thin(self._store.read().header)
 
     def model_id(self) -> str | None:
         """Return a name that changes only when the model is created anew."""

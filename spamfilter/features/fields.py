@@ -38,7 +38,7 @@ FIELDS = (
     Field(6, "subject", "untagged_subject", 300, PROSE),
     Field(7, "links", "links", 700, NAMES, weight=0.5),
     Field(8, "structure", "structure", 700, NAMES, weight=0.5),
-    Field(9, "body", "body", 5000, PROSE, weight=3),
+    Field(9, "body", "body", 5000, PROSE, weight=3.5),
     Field(10, "fragments", "body", 200, PROSE, cut="runs", run_bytes=4, weight=2),
     Field(11, "style", "addresses", 80, SHAPES, cut="runs", run_bytes=5),
     Field(12, "phrases", "body", 400, cut="pairs", weight=2),

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from spamfilter.results import LABELS, STANDINGS, Label, Standing
 
 _START = struct.Struct("<16sBI")
-# The tokenizer's version, the standing, and the length of the teacher's name.
-_EXTENSION = struct.Struct("<BBH")
+# The tokenizer's version, the standing, whether it overrules, and the length of the teacher's name.
+_EXTENSION = struct.Struct("<BB?H")
 # Added to the label's byte where the extension follows. Entries of format 1 lack it, and stay so.
 _EXTENDED = 2
 # Format 1 kept no standing, but weighed only corrections above this.
@@ -25,6 +25,8 @@ class Entry(NamedTuple):
     tokenizer: int
     """The version that made the vector."""
     teacher: str
+    overrules: bool = False
+    """It is a correction of a verdict that the model was sure of."""
 
 
 def format_1_entry(
@@ -41,7 +43,9 @@ def pack_summary(entry: Entry) -> bytes:
     teacher = entry.teacher.encode(errors="surrogateescape")
     return (
         _START.pack(entry.identity, _EXTENDED + LABELS.index(entry.label), entry.weight)
-        + _EXTENSION.pack(entry.tokenizer, STANDINGS.index(entry.standing), len(teacher))
+        + _EXTENSION.pack(
+            entry.tokenizer, STANDINGS.index(entry.standing), entry.overrules, len(teacher)
+        )
         + teacher
         + entry.measures
     )
@@ -51,8 +55,18 @@ def unpack_summary(summary: bytes, vector: bytes) -> Entry:
     identity, code, weight = _START.unpack_from(summary)
     if code < _EXTENDED:
         return format_1_entry(identity, LABELS[code], weight, summary[_START.size :], vector)
-    tokenizer, standing, length = _EXTENSION.unpack_from(summary, _START.size)
+    tokenizer, standing, overrules, length = _EXTENSION.unpack_from(summary, _START.size)
     rest = summary[_START.size + _EXTENSION.size :]
     teacher, measures = rest[:length].decode(errors="surrogateescape"), rest[length:]
     label = LABELS[code - _EXTENDED]
-    return Entry(identity, label, weight, measures, vector, STANDINGS[standing], tokenizer, teacher)
+    return Entry(
+        identity,
+        label,
+        weight,
+        measures,
+        vector,
+        STANDINGS[standing],
+        tokenizer,
+        teacher,
+        overrules,
+    )

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from spamfilter.store.base import Header
 from spamfilter.system.home import make_home
+from spamfilter.system.ownership import make_folder
 
 
 def read(path: str) -> Header:
@@ -22,6 +23,6 @@ def write(path: str, header: Header) -> None:
     folder = os.path.dirname(path)
     with suppress(OSError):
         make_home(os.path.dirname(folder))
-        os.makedirs(folder, mode=0o700, exist_ok=True)
+        make_folder(folder)
         with open(path, "w") as file:
             json.dump([header.revision, header.lineage[0]], file)

@@ -23,6 +23,7 @@ from spamfilter.store.base import (
 )
 from spamfilter.store.entries import Entry
 from spamfilter.system.home import make_home
+from spamfilter.system.ownership import make_folder
 
 if TYPE_CHECKING:
     from spamfilter.store.sqlite_writing import Draft
@@ -115,7 +116,7 @@ class SqliteStore(Store):
         with ExitStack() as held:
             with self._faults():
                 make_home(self._home)
-                os.makedirs(os.path.dirname(self.name), mode=0o700, exist_ok=True)
+                make_folder(os.path.dirname(self.name))
                 self._draft = held.enter_context(draft_if_missing(self.name))
                 # Closing rolls back whatever was not committed.
                 held.callback(self.close)

@@ -128,3 +128,24 @@ def test_forwards_are_refused_as_spam_unless_their_attachments_are_asked_for():
     with SpamFilter() as spam_filter:
         assert spam_filter.labels(list(map(identity, SPAM[:3] + HAM[:1]))) == ["spam"] * 3 + [None]
     assert b"Forgot 3." in spamfilter("forget", "--attached", "-", stdin=forwards).stdout
+
+
+@pytest.mark.parametrize("user", [None, "someone"])
+def test_five_corrections_turn_a_list_and_one_rescue_lifts_that(home, user):
+    posts = [b"List-Id: <talk.example.org>\n" + with_rare_words(raw, 300) for raw in HAM]
+    with SpamFilter() as site:
+        site.learn(posts[:150] + make_many("ham", 150, 300), SPAM)
+    before = scores(home, user=user)
+    with SpamFilter(user=user) as spam_filter:
+        for raw in posts[150:155]:
+            spam_filter.learn(spam=raw)
+        assert {each.verdict for each in spam_filter.classify_many(posts[160:])} == {"spam"}
+        others = spam_filter.classify_many(make_many("ham", 20, 900))
+        assert "spam" not in {each.verdict for each in others}
+        result, baseline, _, clues = spam_filter.explain(posts[160])
+        assert (clues[0].field, clues[0].text) == ("source", "talk.example.org")
+        assert baseline + sum(clue.log_odds for clue in clues) == pytest.approx(result.score)
+        spam_filter.learn(ham=posts[155])
+        assert spam_filter.classify(posts[160]).score < result.score - 10
+        spam_filter.forget(posts[150:156])
+    assert scores(home, user=user) == before

@@ -34,11 +34,19 @@ class Pending(NamedTuple):
     vector: Slot
     """Where its packed vector waits in a spool. That is empty if the message was unreadable."""
 
-    def entry(self, weight: int, measures: bytes, is_doubted: bool) -> Entry:
+    def entry(self, weight: int, measures: bytes, is_doubted: bool, overrules: bool) -> Entry:
         """Return its entry for the ledger, less the vector."""
         standing = "doubted" if is_doubted else self.standing
         return Entry(
-            self.identity, self.label, weight, measures, b"", standing, self.tokenizer, self.teacher
+            self.identity,
+            self.label,
+            weight,
+            measures,
+            b"",
+            standing,
+            self.tokenizer,
+            self.teacher,
+            overrules,
         )
 
 

@@ -130,12 +130,12 @@ class Revision:
         trainer.calibrate()
         if not weighing:
             return []
-        enforce(trainer, pending, weighing.weights, self._ham_cutoff)
+        overrules = enforce(trainer, pending, weighing, self._ham_cutoff).tolist()
         weights, doubted = weighing.weights.tolist(), weighing.doubted.tolist()
-        weighed = zip(pending, weights, order.pack(weighing.measures), doubted, strict=True)
+        outcomes = zip(weights, order.pack(weighing.measures), doubted, overrules, strict=True)
         return [
-            (each.entry(weight, measures, is_doubted), each.vector)
-            for each, weight, measures, is_doubted in weighed
+            (each.entry(*outcome), each.vector)
+            for each, outcome in zip(pending, outcomes, strict=True)
         ]
 
     def _make_trainer(self) -> Trainer:

@@ -1,5 +1,6 @@
 """Weigh messages into a model in memory. Training and replay both go through here."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from spamfilter.engine.measures import MEASURE_NAMES
 from spamfilter.engine.model import Model, classes_of
 from spamfilter.engine.training import doubts
 from spamfilter.engine.training.pending import Pending, growing_chunks, in_chunks, vectors_of
+from spamfilter.features.vectors import Vectors
 from spamfilter.store.entries import Entry
 from spamfilter.system.arrays import Floats, Integers, Mask
 from spamfilter.system.spool import Spool
@@ -21,6 +23,7 @@ _SUSPECT_WEIGHT = 3 * FULL_WEIGHT // 8
 # for this share of the mail, all of it is weighed again without what is doubted.
 _UNSETTLED_SHARE = 0.003
 _MAX_PASSES = 4
+_HELD_CONTRADICTION = 4
 # A person's word against so strong a score is often a slip, so it starts light.
 _STARTLING_LOG_ODDS = 6
 _LIGHT_WEIGHT = FULL_WEIGHT // 8
@@ -56,7 +59,7 @@ class Trainer:
         classes = classes_of(each.label for each in messages)
         left_out = np.zeros(len(messages), bool)
         for passes in range(1, _MAX_PASSES + 1):
-            scores, measures, weights = self._weigh(messages, classes, left_out)
+            scores, measures, weights, left_out = self._weigh(messages, classes, left_out)
             counted = weights * ~left_out
             doubted = self._doubt(messages, classes, weights, counted)
             unsettled = np.count_nonzero(doubted != left_out)
@@ -78,10 +81,10 @@ class Trainer:
     def add_weight(self, messages: Sequence[Pending], extras: Integers) -> None:
         for places, chunk in in_chunks(messages, extras.nonzero()[0]):
             classes = classes_of(each.label for each in chunk)
-            self.model.count_tokens(vectors_of(chunk, self._spool), classes, extras[places])
+            self.model.count_tokens(self.vectors(chunk), classes, extras[places])
 
-    def scores(self, messages: Sequence[Pending]) -> Floats:
-        return self.model.score(vectors_of(messages, self._spool)).scores
+    def vectors(self, messages: Sequence[Pending]) -> Vectors:
+        return vectors_of(messages, self._spool)
 
     def remember(self, measures: Floats, classes: Integers) -> None:
         """Take note of learned messages, for the next calibration."""
@@ -97,26 +100,41 @@ class Trainer:
         self.model.coefficients = self.model.classifier.calibrate(ham, spam)
 
     def _weigh(
-        self, messages: Sequence[Pending], all_classes: Integers, left_out: Mask
-    ) -> tuple[Floats, Floats, Integers]:
-        """Score each chunk, then count it in. Return the scores, the measures and the weights."""
+        self, messages: Sequence[Pending], all_classes: Integers, doubted: Mask
+    ) -> tuple[Floats, Floats, Integers, Mask]:
+        """Score each chunk, then count it in. Return scores, measures, weights, and what is left out.
+
+        That is whatever is doubted so far, or looks so wrong that it might shield others like it.
+        """
         model, classifier = self.model, self.model.classifier
-        # A user's own model is theirs to bend as they please.
-        is_said = np.array([not (model.site or is_fair_sample(each)) for each in messages])
+        is_firm = np.array([each.standing == "firm" for each in messages])
+        light_above = np.array(list(map(self._light_above, messages)))
         done = []
         for places in growing_chunks(len(messages), int(model.messages.sum())):
-            vectors, classes = vectors_of(messages[places], self._spool), all_classes[places]
+            vectors, classes = self.vectors(messages[places]), all_classes[places]
             columns = model.vocabulary.find(vectors.tokens)
             known = model.knowledge(vectors.tokens, columns)
             scoring = classifier.score(vectors, known)
             weights = classifier.weigh(scoring, classes, known)
-            is_light = is_said[places] & ((1 - 2 * classes) * scoring.scores > _STARTLING_LOG_ODDS)
+            is_light = (1 - 2 * classes) * scoring.scores > light_above[places]
             np.minimum(weights, _LIGHT_WEIGHT, out=weights, where=is_light)
+            against = doubts.contradictions(scoring.scores, classes, model.messages)
+            is_held = (against > _HELD_CONTRADICTION) & ~is_firm[places] & classifier.is_calibrated
+            left_out = doubted[places] | is_held
             model.count_messages([(each.label, each.tokenizer) for each in messages[places]])
-            model.count_tokens(vectors, classes, weights * ~left_out[places], columns)
-            done.append((*scoring, weights))
-        scores, measures, weights = map(np.concatenate, zip(*done, strict=True))
-        return scores, measures, weights
+            model.count_tokens(vectors, classes, weights * ~left_out, columns)
+            done.append((*scoring, weights, left_out))
+        scores, measures, weights, left_out = map(np.concatenate, zip(*done, strict=True))
+        return scores, measures, weights, left_out
+
+    def _light_above(self, message: Pending) -> float:
+        """Say from what score toward the other label a message starts light."""
+        if message.teacher:
+            # It takes several users to turn the site's model against its own opinion.
+            return 0
+        # A user's own model is theirs to bend as they please.
+        is_correction = message.standing == "firm" and not self.model.site
+        return _STARTLING_LOG_ODDS if is_correction else math.inf
 
     def _doubt(
         self, messages: Sequence[Pending], classes: Integers, weights: Integers, counted: Integers
@@ -130,7 +148,7 @@ class Trainer:
         held = self.model.messages
         against = np.zeros(len(messages))
         for places, chunk in in_chunks(messages, suspects):
-            vectors = vectors_of(chunk, self._spool)
+            vectors = self.vectors(chunk)
             scores = self.model.score_unlearned(vectors, classes[places], counted[places])
             against[places] = doubts.contradictions(scores, classes[places], held)
         for teacher in set(teachers[suspects]):
