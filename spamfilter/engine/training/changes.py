@@ -88,7 +88,7 @@ def restore(
                 said = entry._replace(
                     label=each.label, standing=each.standing, teacher=each.teacher
                 )
-                revision.learn([from_ledger(said, spool)])
+                revision.learn([from_ledger(said, spool)._replace(overruled=False)])
         return revision.commit(revision.header.stemming)
 
 

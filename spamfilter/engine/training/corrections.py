@@ -23,11 +23,15 @@ def enforce(
     model = trainer.model
     firm = np.flatnonzero([each.standing == "firm" for each in messages])
     overrules = np.zeros(len(messages), bool)
-    for places, chunk in in_chunks(messages, firm) if model.classifier.is_calibrated else ():
-        vectors, classes = trainer.vectors(chunk), classes_of(each.label for each in chunk)
-        against = (1 - 2 * classes) * [weighing.scores[places], model.taste(vectors)]
-        overrules[places] = (against > STRONG).any(axis=0)
-        model.tastes.count(vectors, classes, overrules[places].astype(np.int64))
+    if model.classifier.is_calibrated:
+        # Earlier corrections come first, because a new one may be answering them.
+        is_earlier = np.array([messages[place].overruled for place in firm], bool)
+        for group in (firm[is_earlier], firm[~is_earlier]):
+            for places, chunk in in_chunks(messages, group):
+                vectors, classes = trainer.vectors(chunk), classes_of(each.label for each in chunk)
+                against = (1 - 2 * classes) * [weighing.scores[places], model.taste(vectors)]
+                overrules[places] = chunk[0].overruled | (against > STRONG).any(axis=0)
+                model.tastes.count(vectors, classes, overrules[places].astype(np.int64))
     if model.is_trained and not model.classifier.counts_messages:
         _raise_weights(trainer, messages, firm, weighing.weights, ham_cutoff)
     return overrules

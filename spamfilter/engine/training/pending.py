@@ -33,6 +33,8 @@ class Pending(NamedTuple):
     arrival: int
     vector: Slot
     """Where its packed vector waits in a spool. That is empty if the message was unreadable."""
+    overruled: bool = False
+    """It is being weighed again, and overruled a sure verdict when it was first learned."""
 
     def entry(self, weight: int, measures: bytes, is_doubted: bool, overrules: bool) -> Entry:
         """Return its entry for the ledger, less the vector."""
@@ -85,7 +87,16 @@ def from_ledger(entry: Entry, spool: Spool) -> Pending:
     """Make an entry ready to be weighed again. Any doubt of it is then settled anew."""
     standing: Standing = "firm" if entry.standing == "firm" else "assumed"
     (vector,) = spool.keep([entry.vector])
-    return Pending(entry.identity, entry.label, standing, entry.teacher, entry.tokenizer, 0, vector)
+    return Pending(
+        entry.identity,
+        entry.label,
+        standing,
+        entry.teacher,
+        entry.tokenizer,
+        0,
+        vector,
+        entry.overrules,
+    )
 
 
 def by_arrival(messages: Iterable[Pending]) -> list[Pending]:

@@ -102,7 +102,7 @@ class Trainer:
     def _weigh(
         self, messages: Sequence[Pending], all_classes: Integers, doubted: Mask
     ) -> tuple[Floats, Floats, Integers, Mask]:
-        """Score each chunk, then count it in. Return scores, measures, weights, and what is left out.
+        """Score each chunk, then count it in. The last thing returned is what was left out.
 
         That is whatever is doubted so far, or looks so wrong that it might shield others like it.
         """
