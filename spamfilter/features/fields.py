@@ -31,7 +31,7 @@ class Field(NamedTuple):
 FIELDS = (
     Field(0, "route", "route", 800, HOSTS),
     Field(1, "origin", "origin", 200, HOSTS),
-    Field(2, "sender", "sender", 200, NAMES),
+    Field(2, "sender", "sender", 200, NAMES, weight=0.5),
     Field(3, "addresses", "addresses", 400, NAMES),
     Field(4, "headers", "headers", 1000, NAMES),
     Field(5, "layout", "layout", 800, HOSTS),

@@ -11,7 +11,8 @@ from typing import NamedTuple
 MAX_HEADERS = 8
 _MAX_HEADER_BYTES = 8000
 
-_QUOTED = r'"(?:[^"\\]|\\.)*"'
+# A string that is never closed runs to the end, so that no quote is tried twice.
+_QUOTED = r'"(?:[^"\\]|\\.)*"?'
 # Text that a sender chose is echoed in comments and quoted strings, and must stay inside them.
 _BRACKETS = re.compile(r'\\.|[()"]', re.DOTALL)
 # A semicolon; or `method=result`, `method/1=result` or `type.property=value`; or what to skip.

@@ -73,6 +73,12 @@ _WORDING = {
     "route_other": "the route does not name the sender's domain",
     "text_same": "the text names the sender's domain",
     "text_other": "the text does not name the sender's domain",
+    "thread_new": "it starts a new thread",
+    "thread_reply": "it is a reply",
+    "thread_renamed": "it follows another message, with no Re: in its subject",
+    "thread_claimed": "the subject says Re:, but it answers no message",
+    "recipients_0": "it names no recipient",
+    "recipients_1": "it names 1 recipient",
     "date_odd": "the date is missing or oddly written",
     "date_plain": "the date is in the usual form",
     "date_short": "the date has no weekday",
@@ -84,6 +90,7 @@ _WORDING = {
 _TOPIC_WORDING = {
     "tld": "the sender's domain ends in .{}",
     "hops": "it came through {} servers",
+    "recipients": "it names {} recipients or more",
     "east": "the time zone is +{}",
     "west": "the time zone is -{}",
     "zone": "the time zone is written as {}",
@@ -100,9 +107,9 @@ def describe_fact(word: str) -> str:
 
 
 def read_facts(
-    names: list[bytes], values: list[bytes], hops: list[bytes], links: str, text: str
+    names: list[bytes], values: list[bytes], hops: list[bytes], subject: str, links: str, text: str
 ) -> str:
-    """Return the facts of a message that has a From header."""
+    """Return the facts, with a space between each two."""
     first = dict(zip(names[::-1], values[::-1], strict=True))
 
     def value(name: bytes) -> bytes:
@@ -114,6 +121,10 @@ def read_facts(
     sender = read_address(value(b"from"))
     domain = sender.domain
     facts = [_about_from(value(b"from")), f"hops_{min(len(hops), _MAX_HOPS)}"]
+    facts += [
+        _about_recipients((value(b"to") + value(b"cc")).count(b"@")),
+        _about_thread(subject, b"in-reply-to" in first or b"references" in first),
+    ]
     facts += _about_date(value(b"date"))
     facts += _about_checks(every(b"authentication-results"), value(b"received-spf"), domain)
     if domain:
@@ -159,6 +170,17 @@ def _about_from(value: bytes) -> str:
     else:
         finding = "user" if any(word in user for word in words) else "other"
     return f"name_{finding} tld_{top[:24]}" if top.isalpha() else f"name_{finding}"
+
+
+def _about_recipients(count: int) -> str:
+    return "recipients_0" if not count else f"recipients_{1 << count.bit_length() - 1}"
+
+
+def _about_thread(subject: str, has_parent: bool) -> str:
+    is_called_reply = subject[:3].lower() == "re:"
+    if has_parent:
+        return "thread_reply" if is_called_reply else "thread_renamed"
+    return "thread_claimed" if is_called_reply else "thread_new"
 
 
 def _about_date(value: bytes) -> list[str]:
@@ -210,7 +232,7 @@ def _about_checks(reports: list[bytes], received_spf: bytes, domain: str) -> lis
         results.setdefault("spf", words[0].decode("latin-1").lower())
     facts = [f"{method}_{result}" for method, result in results.items() if result in _RESULTS]
     # Return-Path would say the same, but only mail that has been delivered has one.
-    if envelope:
+    if envelope and domain:
         is_same = registered_domain(envelope.rpartition("@")[2]) == domain
         facts.append("envelope_same" if is_same else "envelope_other")
     return facts

@@ -119,6 +119,7 @@ def read_fields(raw: bytes) -> Fields:
     route = b"".join(hops)
     sender = _read_words(headers.senders, charset)
     subject = " ".join(_read_words(headers.subjects, charset).split())
+    untagged = untag_subject(subject)
     # Shortest first, so that a few long ones cannot crowd out the rest.
     headers.others.sort(key=len)
     others = b" ".join(headers.others)[:_MAX_HEADER_BYTES]
@@ -130,11 +131,13 @@ def read_fields(raw: bytes) -> Fields:
         headers=decode_header(others, charset)[:MAX_FIELD_CHARACTERS],
         layout=headers.layout[:MAX_FIELD_CHARACTERS].decode(),
         subject=subject,
-        untagged_subject=untag_subject(subject),
+        untagged_subject=untagged,
         links=links[:MAX_FIELD_CHARACTERS],
         structure=structure[:MAX_FIELD_CHARACTERS],
         body=untag_text(text),
-        facts=read_facts(names, values, hops, links, text) if sender else "",
+        facts=read_facts(names, values, hops, untagged, links, text)
+        if headers.senders or hops
+        else "",
         source=read_source(names, values),
     )
 

@@ -46,6 +46,7 @@ def test_a_message_whose_parts_belong_together():
     }
     checks = {"spf_pass", "dkim_pass", "dmarc_pass"}
     others = {"tld_uk", "hops_1", "date_plain", "east_0100", "to_other"}
+    others |= {"recipients_1", "thread_claimed"}
     assert facts(mail()) == same | checks | others | {"agree_2", "agree_4", "agree_6"}
 
 
@@ -62,11 +63,15 @@ def test_a_message_whose_parts_belong_together():
         ({"From": "Your Bank <a@shop.co.uk>"}, "name_other"),
         ({"From": "a@shop.co.uk"}, "name_missing"),
         ({"From": "Nobody <>"}, "from_broken"),
+        ({"From": None}, "from_broken"),
         ({"From": "a@hop.co.uk"}, "route_other"),
         ({"From": "a@out.shop.co"}, "route_other"),
         ({"From": "a@hop.co.uk"}, "under_2"),
         ({"To": "undisclosed-recipients:;"}, "to_broken"),
         ({"Message_ID": "<1@laptop>"}, "id_local"),
+        ({"Cc": "a@b.org, c@d.org"}, "recipients_2"),
+        ({"In_Reply_To": "<1@example.org>"}, "thread_reply"),
+        ({"Subject": "May sale"}, "thread_new"),
         ({"Message_ID": None}, "id_missing"),
         ({"DKIM_Signature": "d=mailer.example; bd=shop.co.uk"}, "signer_other"),
         ({"DKIM_Signature": None}, "signer_missing"),
