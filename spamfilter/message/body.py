@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from spamfilter.message.decoding import decode_header
-from spamfilter.message.excerpt import excerpt, squeezed, unpadded
+from spamfilter.message.excerpt import excerpt, in_one_line, unpadded
 from spamfilter.message.formats import calendar_texts, without_uuencoded
 from spamfilter.message.links import find_links
 from spamfilter.message.markup import read_html
@@ -60,10 +60,10 @@ class Reading:
 
     def _html(self, markup: str) -> str:
         page = read_html(markup)
-        text = squeezed(unpadded(page.text))
+        text = in_one_line(unpadded(page.text))
         self.links += find_links(" ".join([*page.addresses, text]), True)
         self.alt_texts += page.alt_texts
-        self.hidden_characters += len(squeezed(unpadded(page.hidden)))
+        self.hidden_characters += len(in_one_line(unpadded(page.hidden)))
         self.tags += page.tags
         return text
 

@@ -7,6 +7,9 @@ _OPENING, _ENDING = 0.6, 0.15
 # Of a very long middle, only so many evenly spaced stretches are looked at.
 _STRETCHES, _STRETCH_CHARACTERS = 8, 2000
 _SAMPLE_STEP = 13
+_MAX_LINES = 50_000
+# The spacing of the first words reaches the tokens, as runs of bytes.
+_FIRST_WORDS = 60
 _CHUNK_CHARACTERS = 256 * 1024
 # These take no room on the page. Newsletters put hundreds of them after their preview line.
 _PADDING = (
@@ -29,7 +32,13 @@ def unpadded(text: str) -> str:
     return text.strip()
 
 
-def squeezed(text: str) -> str:
+def in_one_line(text: str) -> str:
+    """Drop line ends and indentation. Taking every word apart would be four times as slow."""
+    lines = map(str.strip, text.split("\n", _MAX_LINES))
+    return " ".join(" ".join(filter(None, lines)).split(None, _FIRST_WORDS))
+
+
+def _squeezed(text: str) -> str:
     """Leave one space between words."""
     return " ".join(filter(None, [" ".join(chunk.split()) for chunk in _chunks(text)]))
 
@@ -48,7 +57,7 @@ def excerpt(text: str, max_bytes: int) -> str:
     room = int(max_bytes / _bytes_for_character(text[:max_bytes]))
     # Blank space may not take the opening's place.
     if len(text) > room and _is_mostly_blank(text[:room:_SAMPLE_STEP]):
-        text = squeezed(text)
+        text = _squeezed(text)
     if len(text) <= room:
         return text
     start = _word_edge(text, int(room * _OPENING))

@@ -85,14 +85,14 @@ class _Reader:
         for tag, text in zip(tags, texts, strict=False):
             if tag.is_end:
                 if tag.parts_words and not element[1].is_removed:
-                    seen.append(" ")
+                    seen.append("\n")
                 element = element[5] if element[0].name == tag.name else self._end(element, tag)
             elif tag.name:
                 if element[2] in tag.ends:
                     element = self._end_blocks(element, tag)
                 inner = self._open(element, tag)
                 if tag.parts_words and not inner[1].is_removed:
-                    seen.append(" ")
+                    seen.append("\n")
                 if tag.points and inner[1].shows_images:
                     self.pointers.append(tag)
                 if tag.has_contents:

@@ -95,18 +95,14 @@ class Tag:
         self.is_block = name in BLOCKS
         self.parts_words = name in _PARTING
         self.ends = _ENDS.get(name, _NONE)
-        written = text[len(name) :] if name and not self.is_end else ""
-        if name in ("style", "script"):
-            written = written.partition(">")[0]
-        found = _ATTRIBUTE.split(written, _MAX_ATTRIBUTES)[::-1]
-        self.attributes = dict(zip(map(str.lower, found[2::3]), found[1::3], strict=True))
+        self.attributes = {} if self.is_end or not name else _attributes(name, text)
         get = self.attributes.get
         self.address: str = get("href") or get("src") or get("action", "")
         self.points = bool(self.address) or name == "img"
         """Whether it leads to a page or stands for an image."""
         self.defaults = _defaults(name, self.attributes)
         """As CSS, what its name and attributes ask for. Any other CSS overrides it."""
-        self.style = unescape(get("style", "")[:_MAX_STYLE_CHARACTERS])
+        self.style = unescape(css[:_MAX_STYLE_CHARACTERS]) if (css := get("style")) else ""
         self.change = _CHANGES[self.defaults + self.style]
         """Its effect if no style sheet has a rule for it."""
 
@@ -127,6 +123,14 @@ def alt_text(image: Tag) -> str:
     get = image.attributes.get
     sizes = f"width:{get('width', '')};height:{get('height', '')};"
     return "" if _IS_SPECK[sizes + image.style] else get("alt", "")
+
+
+def _attributes(name: str, text: str) -> dict[str, str]:
+    """Of two attributes with one name, the first counts."""
+    if name in ("style", "script"):
+        text = text.partition(">")[0]
+    found = _ATTRIBUTE.split(text[len(name) :], _MAX_ATTRIBUTES)
+    return {found[at].lower(): found[at + 1] for at in range(len(found) - 3, 0, -3)}
 
 
 def _defaults(name: str, attributes: dict[str, str]) -> str:
