@@ -110,6 +110,8 @@ def read_facts(
     names: list[bytes], values: list[bytes], hops: list[bytes], subject: str, links: str, text: str
 ) -> str:
     """Return the facts, with a space between each two."""
+    if not hops and b"from" not in names:
+        return ""
     first = dict(zip(names[::-1], values[::-1], strict=True))
 
     def value(name: bytes) -> bytes:

@@ -135,9 +135,7 @@ def read_fields(raw: bytes) -> Fields:
         links=links[:MAX_FIELD_CHARACTERS],
         structure=structure[:MAX_FIELD_CHARACTERS],
         body=untag_text(text),
-        facts=read_facts(names, values, hops, untagged, links, text)
-        if headers.senders or hops
-        else "",
+        facts=read_facts(names, values, hops, untagged, links, text),
         source=read_source(names, values),
     )
 
