@@ -30,7 +30,7 @@ def export(
       spamfilter export - | gzip > model.jsonl.gz
     """
     from spamfilter.accounts.backup import export_accounts
-    from spamfilter.engine.backup import export_model
+    from spamfilter.engine.backup import check_replaceable, export_model
     from spamfilter.mailboxes.durable import write_whole
     from spamfilter.system.disk import sync_folder
 
@@ -51,6 +51,7 @@ def export(
                 raise ConfigError(f"An export cannot take the place of {file}. Name a new file.")
             if not replace:
                 raise ConfigError(f"{file} exists. Name a new file, or add --replace.")
+            check_replaceable(path, store)
         try:
             write_whole(f"{path}.{os.urandom(4).hex()}.draft", path, lines)
             sync_folder(os.path.dirname(path))

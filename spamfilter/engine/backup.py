@@ -40,6 +40,7 @@ _KIND = "spamfilter-export"
 _TOTALS = ("messages", "tokens", "field_totals", "spread", "tokenizers", "doubted")
 _KEPT = ("classifier", "stemming", "fields", "measures", "combiner", *_TOTALS)
 _CHUNK = 256
+_MALFORMED = (ValueError, TypeError, EOFError, zlib.error, gzip.BadGzipFile)
 
 Record = dict[str, Any]
 
@@ -80,7 +81,7 @@ def import_model(
         try:
             (header, shards), kept = _rebuild(store, of_the_model(), name, spool)
             check_extras(extras)
-        except (ValueError, TypeError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except _MALFORMED as error:
             raise _bad_export(name, error) from error
         except (KeyError, RecursionError) as error:
             raise _bad_export(name, "a line lacks something that it must have") from error
@@ -96,9 +97,27 @@ def import_model(
     return header, extras
 
 
+def check_replaceable(path: str, store: Store) -> None:
+    """Refuse to put a model in the place of a far larger export, which may be the only good one."""
+    try:
+        with open(path, "rb") as file:
+            saved = sum(next(_read_records(file, path))["messages"])
+    except (StoreError, OSError, *_MALFORMED, KeyError):
+        return
+    held = sum(store.read().header.messages)
+    if 2 * held < saved:
+        raise StoreError(
+            f"{path} holds {saved:,} messages and the model only {held:,}, so it was not replaced. "
+            "If the model has lost its training, import that file. Otherwise delete it first."
+        )
+
+
 def _records(store: Store) -> Iterator[Record]:
     # Looking first keeps a mistyped home or user from being given a lock.
-    if not any(store.read().header.messages):
+    header = store.read().header
+    if loss := store.loss(header):
+        raise StoreError(f"Nothing was exported. {loss}")
+    if not any(header.messages):
         raise StoreError(
             f"Nothing has been learned in {store.name}, so there is nothing to export."
         )

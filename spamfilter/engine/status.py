@@ -37,7 +37,7 @@ def read_status(home: str, config: Config, store: Store, site: Store | None = No
         else config.spam_cutoff,
         home=home,
         store=store.name,
-        advice=_advice(whole) if is_thin(whole) else None,
+        advice=store.loss(header) or (_advice(whole) if is_thin(whole) else None),
         doubted=header.doubted,
         stale=sum(sum(row[1:]) for row in header.tokenizers if row[0] < TOKENIZER_VERSION),
     )

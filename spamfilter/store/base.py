@@ -147,6 +147,10 @@ class Store(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def loss(self, header: Header) -> str | None:
+        """Say so if most of what this host saw in the store has vanished, and is still missing."""
+        return None
+
     def damaged(self, detail: object) -> StoreError:
         return StoreError(
             f"The model in {self.name} is damaged ({detail}), and has been left as it is. "

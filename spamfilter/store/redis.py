@@ -67,7 +67,7 @@ class RedisStore(Store):
         self._receipt = os.path.join(home, "receipts", digest)
         self._lock: Lock | None = None
         self._fresh = (0.0, 0)
-        super().__init__(receipts.read(self._receipt))
+        super().__init__(receipts.read(self._receipt).header())
 
     def read(self, shards: Sequence[int] = (), since: int | None = None) -> Snapshot:
         began, commits = time.monotonic(), self._server.commits
@@ -125,6 +125,7 @@ class RedisStore(Store):
 
     def commit(self, change: Commit) -> None:
         assert self._lock is not None
+        before = self.read().header
         self._sweep(self._lock)
         try:
             added = self._stage(self._lock, change.added)
@@ -135,7 +136,16 @@ class RedisStore(Store):
             with suppress(StoreError):
                 self._sweep(self._lock)
         self._seen = change.outcome.header
-        receipts.write(self._receipt, change.outcome.header)
+        receipts.write(self._receipt, receipts.read(self._receipt).after(before, self._seen))
+
+    def loss(self, header: Header) -> str | None:
+        if not (held := receipts.read(self._receipt).missing(header)):
+            return None
+        return (
+            f"The model in {self.name} has lost its training: it held {held:,} messages, and now "
+            f"holds {sum(header.messages):,}. Run `spamfilter import --replace` on a backup or, to "
+            f"go on without one, delete {self._receipt}."
+        )
 
     def close(self) -> None:
         """Connections belong to the process, and its other models go on using them."""

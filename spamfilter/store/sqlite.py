@@ -22,6 +22,7 @@ from spamfilter.store.base import (
     seal,
 )
 from spamfilter.store.entries import Entry
+from spamfilter.system.disk import is_full
 from spamfilter.system.home import make_home
 from spamfilter.system.ownership import make_folder
 
@@ -124,7 +125,7 @@ class SqliteStore(Store):
                     self.close()
                     self._connection = self._draft.database
                 elif database := self._connect():
-                    begin(database, check=self._has_model)
+                    begin(database, self.name, check=self._has_model)
                 else:
                     raise FileNotFoundError("it was deleted meanwhile")
             yield
@@ -231,7 +232,10 @@ class SqliteStore(Store):
                 raise self.damaged(error) from error
             is_busy = name in ("BUSY", "LOCKED") or isinstance(error, BlockingIOError)
             kind = StoreUnavailableError if is_busy else StoreError
-            raise kind(f"Cannot use the model in {self.name}: {error}. It is unchanged.") from error
+            # SQLite's own word for it is often only "disk I/O error".
+            has_no_room = not is_busy and is_full(os.path.dirname(self.name))
+            cause = "the disk is full" if has_no_room else error
+            raise kind(f"Cannot use the model in {self.name}: {cause}. It is unchanged.") from error
 
 
 def _ledger_row(entry: Entry) -> tuple[None, bytes, int, bytes, bytes]:

@@ -9,25 +9,34 @@ from contextlib import closing, contextmanager, suppress
 from itertools import chain
 
 from spamfilter.store.base import WRITE_WAIT_SECONDS, parts
-from spamfilter.system.disk import private, sync_folder
+from spamfilter.system.disk import is_on_network, private, sync_folder
 from spamfilter.system.locks import attempts
 
 # With five values each, this is within the 999 variables that any SQLite allows a statement.
 _ROWS = 199
 _PAGE_SIZE = "PRAGMA page_size = 32768"
-_WRITE_AHEAD = "PRAGMA journal_mode = WAL"
 
 
-def begin(database: sqlite3.Connection, check: Callable[[sqlite3.Connection], object]) -> None:
+def _journal_mode(path: str) -> str:
+    """A write-ahead log needs memory that all its users share (sqlite.org/wal.html)."""
+    return f"PRAGMA journal_mode = {'DELETE' if is_on_network(path) else 'WAL'}"
+
+
+def begin(
+    database: sqlite3.Connection, path: str, check: Callable[[sqlite3.Connection], object]
+) -> None:
     """Wait for the write lock in short steps, which Ctrl-C can interrupt."""
     database.execute("PRAGMA busy_timeout = 200")
+    mode = _journal_mode(path)
     for _ in _attempts():
         try:
             # Before anything is set, since it may be some other program's database.
             check(database)
-            for statement in (_PAGE_SIZE, _WRITE_AHEAD, "PRAGMA journal_size_limit = 8388608"):
+            for statement in (_PAGE_SIZE, mode, "PRAGMA journal_size_limit = 8388608"):
                 database.execute(statement)
             database.execute("BEGIN IMMEDIATE")
+            # Without a log, committing must wait for readers.
+            database.execute("PRAGMA busy_timeout = 30000")
             return
         except sqlite3.OperationalError as error:
             if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
@@ -59,7 +68,7 @@ class Draft:
 
     def publish(self) -> None:
         """Put the committed draft in its place."""
-        self.database.execute(_WRITE_AHEAD)
+        self.database.execute(_journal_mode(self._final))
         self.database.close()
         if os.path.exists(self._final):
             raise FileExistsError("another program put a model there meanwhile, so train again")

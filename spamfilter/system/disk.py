@@ -1,7 +1,26 @@
 """Files that are private to their owner, and getting them onto the disk."""
 
 import os
+import re
 import sys
+from contextlib import suppress
+
+_LEAST_ROOM_BYTES = 1 << 20
+_NETWORK_FILE_SYSTEMS = (
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smb3",
+    "smbfs",
+    "afs",
+    "afpfs",
+    "ceph",
+    "lustre",
+    "gpfs",
+    "webdav",
+    "fuse.sshfs",
+    "fuse.glusterfs",
+)
 
 
 def private(path: str, flags: int) -> int:
@@ -22,3 +41,36 @@ def sync_folder(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def is_full(folder: str) -> bool:
+    """Say whether a folder's file system has too little room left for a database to work."""
+    try:
+        room = os.statvfs(folder)
+    except OSError:
+        return False
+    return room.f_bavail * room.f_frsize < _LEAST_ROOM_BYTES or room.f_favail == 0 < room.f_files
+
+
+def is_on_network(path: str) -> bool:
+    """Say whether other hosts may be using a file, with whom no memory can be shared."""
+    table = ""
+    if sys.platform == "linux":
+        # A chroot may have no /proc.
+        with suppress(OSError), open("/proc/self/mounts", errors="surrogateescape") as file:
+            table = file.read()
+    else:
+        import subprocess
+
+        table = subprocess.run(["/sbin/mount"], capture_output=True, text=True).stdout
+    return file_system_of(os.path.realpath(path), table) in _NETWORK_FILE_SYSTEMS
+
+
+def file_system_of(path: str, table: str) -> str:
+    """Look a path up in a table of mounts, as Linux keeps it or as BSD's `mount` prints it."""
+    rows = re.findall(r"(?m)^.+? on (/.*) \((\w+)[,)]|^\S+ (/\S*) (\S+)", table)
+    mounts = {
+        (bsd or linux.replace(r"\040", " ")).rstrip("/") + "/": a or b for bsd, a, linux, b in rows
+    }
+    holders = [mount for mount in mounts if f"{path}/".startswith(mount)]
+    return str(mounts[max(holders, key=len)]) if holders else ""

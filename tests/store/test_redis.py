@@ -130,7 +130,6 @@ def test_an_emptied_redis_is_reported_and_a_daemon_keeps_its_model(
     before = scores_of(preloaded)
     server.client.flushall()
     assert scores_of(preloaded) == before
-    assert not preloaded.is_thin()
     assert "come back empty" in caplog.text
     assert b"come back empty" in spamfilter("status").stderr
     assert b"come back empty" in spamfilter("train", "--spam", "-", stdin=HAM[0]).stderr

@@ -25,7 +25,7 @@ def enforce(
     overrules = np.zeros(len(messages), bool)
     if model.classifier.is_calibrated:
         # Earlier corrections come first, because a new one may be answering them.
-        is_earlier = np.array([messages[place].overruled for place in firm], bool)
+        is_earlier = np.array([messages[place].overruled for place in firm.tolist()], np.bool_)
         for group in (firm[is_earlier], firm[~is_earlier]):
             for places, chunk in in_chunks(messages, group):
                 vectors, classes = trainer.vectors(chunk), classes_of(each.label for each in chunk)
