@@ -35,7 +35,7 @@ def inherit(copy: Copy, earlier: Copy, now: int) -> None:
     if copy.place == earlier.bound_for:
         copy.cause, copy.since = "sorted", met_at
     elif copy.side != earlier.side:
-        copy.cause = _cause_of_crossing(copy, earlier, now - met_at)
+        copy.cause = _cause_of_crossing(copy, earlier, met_at, now)
         copy.since, copy.label = met_at, None
         if copy.side == "spam":
             return  # Whoever junks what they have answered has changed their mind.
@@ -77,14 +77,17 @@ def first_cause(copy: Copy, is_thin: bool) -> Cause:
     return "delivered"
 
 
-def _cause_of_crossing(copy: Copy, earlier: Copy, seconds_on_both_sides: int) -> Cause:
+def _cause_of_crossing(copy: Copy, earlier: Copy, met_at: int, now: int) -> Cause:
     if not copy.side:
         return "delivered"
     if copy.is_backlog and earlier.label:
         return "found"  # Its folder may merely be followed under a new name and label.
-    if seconds_on_both_sides > DAY_SECONDS:
-        # It may as well have been delivered twice, and one of the two deleted.
+    if now - met_at > DAY_SECONDS:
+        # So long on both sides, it may have been delivered twice, and one of the two deleted.
         return "filed" if copy.side == "spam" else "delivered"
+    was_long_gone = earlier.key and met_at - (earlier.left_at or met_at) > DAY_SECONDS
+    if was_long_gone and copy.side == "ham" and not copy.is_read:
+        return "delivered"  # Junk was emptied, and the same spam has come again.
     return "moved"
 
 

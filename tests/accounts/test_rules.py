@@ -188,6 +188,17 @@ def test_spam_that_came_twice_is_not_rescued_by_emptying_junk(person, pass_days)
     assert person.held(SPAM) is None
 
 
+def test_spam_that_comes_again_after_junk_was_emptied_is_no_rescue(person, pass_days):
+    first = deliver(person.inbox, SPAM)
+    person.run()
+    person.find(first, person.junk).unlink()
+    person.run()
+    pass_days(2)
+    second = deliver(person.inbox, SPAM)
+    person.run()
+    assert (person.held(SPAM), second.exists()) == (None, False)
+
+
 @pytest.mark.parametrize("synced_first", [True, False])
 def test_a_correction_by_train_stands_until_the_message_crosses(person, pass_days, synced_first):
     file = deliver(person.junk, SPAM, "S")
