@@ -23,7 +23,7 @@ def _options() -> argparse.ArgumentParser:
     parser.add_argument("--habits", nargs="+", default=list(HABITS), choices=HABITS)
     parser.add_argument("--past", type=float, default=0.5, help="The share that `init` learns.")
     parser.add_argument("--every", type=int, default=1, help="Take only every Nth message.")
-    parser.add_argument("--rounds", type=int, default=2, help="Rounds a day.")
+    parser.add_argument("--rounds", type=int, default=1, help="Rounds a day.")
     parser.add_argument("--jobs", type=int, default=2, help="Months to live at once.")
     parser.add_argument("--baseline", help="Another checkout, to run with the dragging habit.")
     return parser

@@ -8,7 +8,7 @@ def test_opening_and_deleting_spam_catches_nearly_as_much_as_dragging_it(corpus,
     mails = read_set(corpus("spamassassin"))[::6]
     past, month = mails[: len(mails) // 2], mails[len(mails) // 2 :]
     drags, deletes = (
-        live_month(tmp_path / name, past, month, HABITS[name], rounds_a_day=1)
+        live_month(tmp_path / name, past, month, HABITS[name])
         for name in ("drags", "opens and deletes")
     )
     assert drags.spam_caught > 0.6 * drags.spam

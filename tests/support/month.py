@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
     ham_junked: int
 
 
-def live_month(scratch: Path, past, month, habit, rounds_a_day=2):
+def live_month(scratch: Path, past, month, habit, rounds_a_day=1):
     """Learn `past` by `init`, then deliver `month`, running the cron line that `init` printed.
 
     Both are lists of (label, message).
