@@ -25,7 +25,7 @@ class LiveModel:
         self.store = store
         self.site = site
         self.stored = StoredModel(store)
-        self._preloaded = False
+        self._preloaded = self._is_frozen = False
         self._fault = ""
 
     def preload(self) -> None:
@@ -33,13 +33,14 @@ class LiveModel:
         self._preloaded = True
         self.stored.load()
 
-    def frozen(self) -> StoredModel:
+    def frozen(self) -> "LiveModel":
         """Return a whole model that needs no store, since a connection must not be forked."""
         whole = LiveModel(self.store, self.site and LiveModel(self.site.store))
         whole._load(None)
         for each in filter(None, (self, self.site)):
             each.store.close()
-        return whole._scorer()
+        whole._is_frozen = True
+        return whole
 
     def read(self, batch: Sequence[Fields]) -> tuple[StoredModel, Vectors]:
         """Return the model to score with, up to date on the batch's tokens, and the vectors."""
@@ -61,6 +62,8 @@ class LiveModel:
         return site if is_thin(own.header) and site.model.is_trained else own
 
     def _load(self, tokens: Tokens | None) -> None:
+        if self._is_frozen:
+            return
         if self.site:
             self.site._load(tokens)
         can_do_without = self._preloaded and (self.site is not None or self.stored.model.is_trained)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from functools import partial
 from itertools import chain, islice
-from typing import Self
+from typing import Self, TypeVar
 
 from spamfilter.config import Config, load_config
 from spamfilter.engine import verdicts
 from spamfilter.engine.live import LiveModel
-from spamfilter.engine.reading import read_batch, read_or_give_up
+from spamfilter.engine.reading import read_or_give_up
 from spamfilter.engine.status import describe, read_status
 from spamfilter.message.fields import Fields
 from spamfilter.results import (
@@ -29,6 +30,8 @@ from spamfilter.store import open_store
 from spamfilter.store.base import Store
 from spamfilter.system.home import find_home
 from spamfilter.system.parallel import batches, ordered_map
+
+Answer = TypeVar("Answer")
 
 
 class SpamFilter:
@@ -130,29 +133,18 @@ class SpamFilter:
 
     def classify_read(self, batch: Sequence[Fields]) -> list[Result]:
         """Judge messages that `read_or_give_up` has parsed, perhaps in another process."""
-        return list(map(Result._make, self._judge(batch)))
+        return list(map(Result._make, self._judge(self._live, batch)))
 
     def classify_many(self, messages: Iterable[bytes]) -> Iterator[Result]:
         """Stream results in order, reading a few batches ahead."""
-        faults: list[Exception] = []
-
-        def until_fault() -> Iterator[bytes]:
-            try:
-                yield from _many(messages)
-            except Exception as error:
-                # The messages that were read before it still get their results.
-                faults.append(error)
-
-        jobs = batches(until_fault())
-        for rows in ordered_map(self._classify_batch, jobs, self._workers, self._frozen_scorer):
-            yield from map(Result._make, rows)
-        if faults:
-            raise faults[0]
+        return map(Result._make, self._stream(self._judge, messages))
 
     def explain(self, raw: bytes) -> Explanation:
-        fields = read_or_give_up(raw)
-        stored, vectors = self._live.read([fields])
-        return verdicts.explain(stored.model, fields, vectors, stored.header.stemming, self.config)
+        return self._explain(None, self._live, [read_or_give_up(raw)])[0]
+
+    def explain_many(self, messages: Iterable[bytes], max_clues: int) -> Iterator[Explanation]:
+        """Stream explanations with only about that many clues each way, which is much faster."""
+        return self._stream(partial(self._explain, max_clues), messages)
 
     def learned(self, identities: Sequence[bytes]) -> list[Learned | None]:
         """Say what the model holds of each message, given its `identity`."""
@@ -208,17 +200,40 @@ class SpamFilter:
     def _user_store(self, user: str) -> Store:
         return open_store(self.home, self.config, user)
 
-    def _classify_batch(self, messages: list[bytes]) -> list[verdicts.Row]:
-        return self._judge(list(map(read_or_give_up, messages)))
+    def _stream(
+        self, work: Callable[[LiveModel, list[Fields]], list[Answer]], messages: Iterable[bytes]
+    ) -> Iterator[Answer]:
+        faults: list[Exception] = []
 
-    def _judge(self, batch: Sequence[Fields]) -> list[verdicts.Row]:
-        stored, vectors = self._live.read(batch)
+        def until_fault() -> Iterator[bytes]:
+            try:
+                yield from _many(messages)
+            except Exception as error:
+                # The messages that were read before it still get their answers.
+                faults.append(error)
+
+        def using(live: LiveModel) -> Callable[[list[bytes]], list[Answer]]:
+            return lambda batch: work(live, list(map(read_or_give_up, batch)))
+
+        jobs = batches(until_fault())
+        here = using(self._live)
+        for answers in ordered_map(here, jobs, self._workers, lambda: using(self._live.frozen())):
+            yield from answers
+        if faults:
+            raise faults[0]
+
+    def _judge(self, live: LiveModel, batch: Sequence[Fields]) -> list[verdicts.Row]:
+        stored, vectors = live.read(batch)
         return verdicts.judge(stored.model, batch, vectors, self.config)
 
-    def _frozen_scorer(self) -> Callable[[list[bytes]], list[verdicts.Row]]:
-        stored = self._live.frozen()
-        model, stemming = stored.model, stored.header.stemming
-        return lambda batch: verdicts.judge(model, *read_batch(batch, stemming), self.config)
+    def _explain(
+        self, max_clues: int | None, live: LiveModel, batch: Sequence[Fields]
+    ) -> list[Explanation]:
+        from spamfilter.engine.explaining import explain
+
+        stored, vectors = live.read(batch)
+        results = list(map(Result._make, verdicts.judge(stored.model, batch, vectors, self.config)))
+        return explain(stored.model, batch, vectors, stored.header.stemming, results, max_clues)
 
 
 def _many(messages: Iterable[bytes]) -> Iterable[bytes]:

@@ -1,6 +1,5 @@
-"""From scores to verdicts, and from a verdict back to its reasons."""
+"""From scores to verdicts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,12 +9,9 @@ from spamfilter.config import Config
 from spamfilter.engine.cutoffs import cutoffs
 from spamfilter.engine.model import Model
 from spamfilter.engine.reading import UNREADABLE
-from spamfilter.features.fields import FIELD_NAMES
-from spamfilter.features.spelling import spell_tokens
-from spamfilter.features.tokens import field_of
 from spamfilter.features.vectors import Vectors
 from spamfilter.message.fields import Fields
-from spamfilter.results import VERDICTS, Clue, Explanation, Result, Verdict
+from spamfilter.results import VERDICTS, Result, Verdict
 from spamfilter.system.arrays import Floats, Integers
 
 Row = tuple[Verdict, float, float, str, str | None]
@@ -47,25 +43,3 @@ def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Confi
         else (VERDICTS[verdict], probability, score, fields.subject, reason)
         for fields, verdict, probability, score in rows
     ]
-
-
-def explain(
-    model: Model, fields: Fields, vectors: Vectors, stemming: str | None, config: Config
-) -> Explanation:
-    result = Result(*judge(model, [fields], vectors, config)[0])
-    if result.reason:
-        return Explanation(result, result.score, {}, [])
-    spellings = spell_tokens(fields, stemming)
-    numbers, (votes, baselines) = field_of(vectors.tokens), model.votes(vectors)
-    totals = np.bincount(numbers, votes, len(FIELD_NAMES)).astype(np.float64).tolist()
-    shares = dict(zip(FIELD_NAMES, totals, strict=True))
-    # The fragments of one word make one clue.
-    merged: defaultdict[tuple[str, str], float] = defaultdict(float)
-    for number, token, vote in zip(
-        numbers.tolist(), vectors.tokens.tolist(), votes.tolist(), strict=True
-    ):
-        if vote:
-            merged[FIELD_NAMES[number], spellings[token]] += vote
-    clues = [Clue(field, text, log_odds) for (field, text), log_odds in merged.items() if log_odds]
-    clues.sort(key=lambda clue: -abs(clue.log_odds))
-    return Explanation(result, float(baselines[0]), shares, clues)
