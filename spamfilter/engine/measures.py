@@ -73,8 +73,9 @@ def _mean_score(*names: str) -> Floats:
     return np.asarray(is_named / (is_named @ [field.weight for field in FIELDS]), np.float64)
 
 
+_BEYOND_TEXT = set(HEADER_FIELDS) - {"subject"}
 _PARTS = np.column_stack(
-    [_mean_score("fragments"), _mean_score(*HEADER_FIELDS), _mean_score("body", "phrases")]
+    [_mean_score("fragments"), _mean_score(*_BEYOND_TEXT), _mean_score("body", "phrases")]
 )
 _TEXT_WEIGHT = sum(field.weight for field in FIELDS if field.name in ("body", "phrases"))
 

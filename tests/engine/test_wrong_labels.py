@@ -149,3 +149,10 @@ def test_five_corrections_turn_a_list_and_one_rescue_lifts_that(home, user):
         assert spam_filter.classify(posts[160]).score < result.score - 10
         spam_filter.forget(posts[150:156])
     assert scores(home, user=user) == before
+
+
+def test_a_new_kind_of_good_mail_vouches_for_itself(corpus):
+    # Here only spam has headers, until half-way through the ham.
+    mail = read_set(corpus("spamassassin"))[2000:4500] + read_set(corpus("enron1"))[:2000]
+    with SpamFilter() as spam_filter:
+        assert clean(spam_filter, mail).training.doubted < 10

@@ -20,10 +20,13 @@ from spamfilter.system.spool import Spool
 # A message that weighs less agreed with the model even before it was learned.
 _SUSPECT_WEIGHT = 3 * FULL_WEIGHT // 8
 # Misfiled mail shields other misfiled mail and skews every weight. So while doubt changes sides
-# for this share of the mail, all of it is weighed again without what is doubted.
+# for this share of the mail, all of it is weighed again with what is doubted held back.
 _UNSETTLED_SHARE = 0.003
 _MAX_PASSES = 4
+# While it is weighed, mail that looks wrong counts about as much as an easy message does. Misfiled
+# mail is then outnumbered by its like, but many messages of a new kind still vouch for each other.
 _HELD_CONTRADICTION = 4
+_HELD_WEIGHT = FULL_WEIGHT // 32
 # A person's word against so strong a score is often a slip, so it starts light.
 _STARTLING_LOG_ODDS = 6
 _LIGHT_WEIGHT = FULL_WEIGHT // 8
@@ -44,6 +47,10 @@ def is_fair_sample(message: Pending | Entry) -> bool:
     return message.standing == "assumed" and not message.teacher
 
 
+def _holding_back(weights: Integers, held_back: Mask) -> Integers:
+    return np.where(held_back, np.minimum(weights, _HELD_WEIGHT), weights)
+
+
 class Trainer:
     def __init__(self, model: Model, spool: Spool) -> None:
         self.model = model
@@ -57,16 +64,16 @@ class Trainer:
     def learn(self, messages: Sequence[Pending]) -> Weighing:
         """Count messages in, in this order, all but those whose labels are doubted."""
         classes = classes_of(each.label for each in messages)
-        left_out = np.zeros(len(messages), bool)
+        held_back = np.zeros(len(messages), bool)
         for passes in range(1, _MAX_PASSES + 1):
-            scores, measures, weights, left_out = self._weigh(messages, classes, left_out)
-            counted = weights * ~left_out
+            scores, measures, weights, held_back = self._weigh(messages, classes, held_back)
+            counted = _holding_back(weights, held_back)
             doubted = self._doubt(messages, classes, weights, counted)
-            unsettled = np.count_nonzero(doubted != left_out)
+            unsettled = np.count_nonzero(doubted != held_back)
             if unsettled <= max(_UNSETTLED_SHARE * len(messages), 1) or passes == _MAX_PASSES:
                 break
             self.unlearn(messages, counted)
-            left_out = doubted
+            held_back = doubted
         weights *= ~doubted
         self.add_weight(messages, weights - counted)
         if self.model.classifier.is_calibrated:
@@ -102,7 +109,7 @@ class Trainer:
     def _weigh(
         self, messages: Sequence[Pending], all_classes: Integers, doubted: Mask
     ) -> tuple[Floats, Floats, Integers, Mask]:
-        """Score each chunk, then count it in. The last thing returned is what was left out.
+        """Score each chunk, then count it in. The last thing returned is what was held back.
 
         That is whatever is doubted so far, or looks so wrong that it might shield others like it.
         """
@@ -120,12 +127,12 @@ class Trainer:
             np.minimum(weights, _LIGHT_WEIGHT, out=weights, where=is_light)
             against = doubts.contradictions(scoring.scores, classes, model.messages)
             is_held = (against > _HELD_CONTRADICTION) & ~is_firm[places] & classifier.is_calibrated
-            left_out = doubted[places] | is_held
+            held_back = doubted[places] | is_held
             model.count_messages([(each.label, each.tokenizer) for each in messages[places]])
-            model.count_tokens(vectors, classes, weights * ~left_out, columns)
-            done.append((*scoring, weights, left_out))
-        scores, measures, weights, left_out = map(np.concatenate, zip(*done, strict=True))
-        return scores, measures, weights, left_out
+            model.count_tokens(vectors, classes, _holding_back(weights, held_back), columns)
+            done.append((*scoring, weights, held_back))
+        scores, measures, weights, held_back = map(np.concatenate, zip(*done, strict=True))
+        return scores, measures, weights, held_back
 
     def _light_above(self, message: Pending) -> float:
         """Say from what score toward the other label a message starts light."""
