@@ -19,8 +19,8 @@ from spamfilter.system.spool import Spool
 
 # A message that weighs less agreed with the model even before it was learned.
 _SUSPECT_WEIGHT = 3 * FULL_WEIGHT // 8
-# Misfiled mail shields other misfiled mail and skews every weight. So while doubt changes sides
-# for this share of the mail, all of it is weighed again with what is doubted held back.
+# Misfiled mail shields other misfiled mail and skews every weight. So if this share of the mail
+# was counted in full and is then doubted, all is weighed again with that held back.
 _UNSETTLED_SHARE = 0.003
 _MAX_PASSES = 4
 # While it is weighed, mail that looks wrong counts about as much as an easy message does. Misfiled
@@ -69,7 +69,7 @@ class Trainer:
             scores, measures, weights, held_back = self._weigh(messages, classes, held_back)
             counted = _holding_back(weights, held_back)
             doubted = self._doubt(messages, classes, weights, counted)
-            unsettled = np.count_nonzero(doubted != held_back)
+            unsettled = np.count_nonzero(doubted & ~held_back)
             if unsettled <= max(_UNSETTLED_SHARE * len(messages), 1) or passes == _MAX_PASSES:
                 break
             self.unlearn(messages, counted)
