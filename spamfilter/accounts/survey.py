@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from itertools import chain, zip_longest
 
-from spamfilter.accounts.context import Step
+from spamfilter.accounts.context import Context, Step
 from spamfilter.accounts.copies import Copy, Folder
 from spamfilter.accounts.fetching import is_remote
 from spamfilter.accounts.tracing import note_marks
@@ -42,6 +42,10 @@ def _refuse_trash(mailbox: Mailbox) -> None:
 
 
 class Survey(Step):
+    def __init__(self, context: Context, backlog: int = BACKLOG_MESSAGES) -> None:
+        super().__init__(context)
+        self._backlog = backlog
+
     def list_folder(self, folder: Folder) -> None:
         """Note what has come, what has gone and what has been marked."""
         self._report.sizes[folder] = None
@@ -107,7 +111,7 @@ class Survey(Step):
             if not is_remote(folder):
                 yield folder, self._state.unread(folder)
                 continue
-            limit = FREE_MESSAGES + BACKLOG_MESSAGES if folder.is_followed else -1
+            limit = FREE_MESSAGES + self._backlog if folder.is_followed else -1
             unread = self._state.unread(folder, limit)
             new = [copy for copy in unread[:FREE_MESSAGES] if not copy.is_backlog]
             yield folder, new
@@ -116,7 +120,7 @@ class Survey(Step):
         taken: Counter[tuple[str, bool]] = Counter()
         for folder, turn in filter(None, chain.from_iterable(zip_longest(*queues))):
             share = folder.account, folder.place == "junk"
-            if taken[share] < BACKLOG_MESSAGES or not folder.is_followed:
+            if taken[share] < self._backlog or not folder.is_followed:
                 taken[share] += len(turn)
                 yield folder, self._fetcher.within_budget(folder, turn)
 
