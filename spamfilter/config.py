@@ -20,6 +20,9 @@ class Config(NamedTuple):
     store: str = ""
     imap_password_command: str = ""
     imap_token_command: str = ""
+    history_days: int = 400
+    trusted_servers: tuple[str, ...] | None = None
+    """None stands for those that `init` found."""
 
 
 def load_config(home: str) -> Config:
@@ -27,7 +30,10 @@ def load_config(home: str) -> Config:
     path = os.path.join(home, CONFIG_NAME)
     settings = _read_toml(path) if os.path.exists(path) else {}
     for name, value in settings.items():
-        _check_setting(path, name, value)
+        if name == "trusted_servers":
+            settings[name] = _read_names(path, name, value)
+        else:
+            _check_setting(path, name, value)
     if store := os.environ.get("SPAMFILTER_STORE"):
         settings["store"] = store
     config = Config(**settings)
@@ -38,6 +44,8 @@ def load_config(home: str) -> Config:
         )
     if config.max_messages < 2:
         raise ConfigError(f"{path}: max_messages must be 2 or more.")
+    if config.history_days < 0:
+        raise ConfigError(f"{path}: history_days must be 0 or more.")
     return config
 
 
@@ -51,6 +59,13 @@ def _read_toml(path: str) -> dict[str, Any]:
         raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise ConfigError(f"Cannot read {path}: {error}") from error
+
+
+def _read_names(path: str, setting: str, value: object) -> tuple[str, ...]:
+    names = value if isinstance(value, list) else [value]
+    if not all(isinstance(name, str) and len(name.split()) == 1 for name in names):
+        raise ConfigError(f'{path}: {setting} must be a list of names, as in ["mx.example.org"].')
+    return tuple(str(name).strip().lower() for name in names)
 
 
 def _check_setting(path: str, name: str, value: object) -> None:
