@@ -3,6 +3,9 @@
 The lease only makes writers queue, and lapses when its holder dies. Safety rests on the fence: a
 value that each new holder replaces and each write advances. A write happens only if the fence is
 as its writer left it, so neither a writer that stalled nor a Redis that lost writes can do harm.
+
+redis-py's own lock is no slower, but has no fence, and cannot be taken on a Redis that is full.
+That is just when someone needs to export.
 """
 
 import os
