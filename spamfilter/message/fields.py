@@ -8,6 +8,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from spamfilter.message.body import first_charset, read_body
+from spamfilter.message.claims import keep_from, keep_reports
 from spamfilter.message.decoding import decode_header
 from spamfilter.message.facts import read_facts
 from spamfilter.message.headers import STANDARD_HEADERS, plain_lines, split_headers, squeeze
@@ -48,6 +49,9 @@ class Fields(NamedTuple):
     facts: str
     source: str
     """The mailing list, or else the sender's address."""
+    from_headers: str
+    """As written, for the lists of senders. So are the Authentication-Results in `reports`."""
+    reports: str
 
 
 class _Headers(NamedTuple):
@@ -137,6 +141,8 @@ def read_fields(raw: bytes) -> Fields:
         body=untag_text(text),
         facts=read_facts(names, values, hops, untagged, links, text),
         source=read_source(names, values),
+        from_headers=keep_from(headers.senders),
+        reports=keep_reports(names, values),
     )
 
 

@@ -195,7 +195,7 @@ def test_padding_headers_hide_nothing(lines, width):
 def test_padding_inside_a_header_hides_nothing():
     padding = "\n " * 200_000
     padded = mail(Subject=padding + HEADERS["Subject"], From=padding + HEADERS["From"])
-    assert read_fields(padded) == read_fields(mail())
+    assert pack([read_fields(padded)]) == pack([read_fields(mail())])
 
 
 def test_a_padded_message_keeps_the_identity_that_the_first_release_gave_it():
