@@ -12,6 +12,25 @@ LABELS: tuple[Label, Label] = ("ham", "spam")
 VERDICTS: tuple[Verdict, Verdict, Verdict] = ("ham", "unsure", "spam")
 STANDINGS: tuple[Standing, Standing, Standing] = ("firm", "assumed", "doubted")
 
+ListName = Literal["allowed", "blocked", "correspondent"]
+Proof = Literal["pass", "none", "fail"]
+"""What the user's own server reports of a From address: genuine, nothing, or forged."""
+
+
+class Match(NamedTuple):
+    """The entry on a list of senders that covers a message."""
+
+    list: ListName
+    entry: str
+    proof: Proof
+
+
+class Ruling(NamedTuple):
+    """A list gave another verdict than the score did."""
+
+    match: Match
+    overruled: Verdict
+
 
 class Result(NamedTuple):
     """The filter's opinion of one message."""
@@ -23,6 +42,18 @@ class Result(NamedTuple):
     subject: str = ""
     reason: str | None = None
     """Why the message itself was not judged, in a few hyphenated words of our own; else None."""
+    ruling: Ruling | None = None
+    """Set if a list decided the verdict. The probability and the score are still the model's."""
+
+    @property
+    def score_verdict(self) -> Verdict:
+        """The verdict with the lists left out, which is the only one to learn from."""
+        return self.ruling.overruled if self.ruling else self.verdict
+
+    @property
+    def is_unscored(self) -> bool:
+        """Neither the model nor a list could judge it."""
+        return bool(self.reason and not self.ruling)
 
     @classmethod
     def unscored(cls, reason: str, subject: str = "") -> "Result":
@@ -45,6 +76,8 @@ class Explanation(NamedTuple):
     fields: dict[str, float]
     clues: list[Clue]
     """Strongest first, whichever way they point."""
+    match: Match | None = None
+    """The sender's entry on a list, even if it changed nothing."""
 
 
 class Lesson(NamedTuple):

@@ -22,7 +22,8 @@ def classify(paths: Paths, json: Json = False, user: User = None, home: Home = N
     """Give each message's verdict: ham, unsure or spam.
 
     With --json, each line is an object with verdict, probability, score (log-odds), source and
-    subject, and a reason if the message could not be scored.
+    subject. It has a reason if the message could not be scored, and a list if a list of senders
+    decided the verdict.
 
     \b
     Examples:
@@ -49,10 +50,11 @@ def classify(paths: Paths, json: Json = False, user: User = None, home: Home = N
 
 def _json_line(result: Result, source: str) -> str:
     # Building a dictionary for `json.dumps` would take a fifth of the time on short mail.
-    verdict, probability, score, subject, reason = result
+    verdict, probability, score, subject, reason, ruling = result
     return (
         f'{{"verdict": "{verdict}", "probability": {probability!r}, "score": {score!r}, '
         f'"source": {quote(source)}, "subject": {quote(subject)}'
+        + (f', "list": "{ruling.match.list}"' if ruling else "")
         + (f', "reason": "{reason}"}}\n' if reason else "}\n")
     )
 

@@ -13,6 +13,7 @@ from spamfilter.cli.explain import explain
 from spamfilter.cli.filter import filter
 from spamfilter.cli.init import init
 from spamfilter.cli.run import run
+from spamfilter.cli.senders import allow, block
 from spamfilter.cli.serve import serve
 from spamfilter.cli.status import status
 from spamfilter.cli.sync import sync
@@ -66,6 +67,8 @@ COMMANDS = (
     classify,
     explain,
     filter,
+    allow,
+    block,
     status,
     retrain,
     export,

@@ -13,6 +13,11 @@ from spamfilter.results import Explanation
 from spamfilter.system.display import printable
 
 _CLUES_EACH_WAY = 8
+_LISTS = {
+    "allowed": "allowed senders",
+    "blocked": "blocked senders",
+    "correspondent": "correspondents",
+}
 
 
 def explain(
@@ -48,17 +53,22 @@ def explain(
         for number, explanation in enumerate(explanations):
             result = explanation.result
             heading = printable(f"{sources.popleft()}: {result.subject}")
-            lines = (
-                [f"Not scored: {result.reason}. {advice}"] if result.reason else _lines(explanation)
-            )
+            lines = _lines(explanation, advice)
             print("\n" * bool(number) + "\n".join([heading, *lines]))
 
 
-def _lines(explanation: Explanation) -> Iterator[str]:
+def _lines(explanation: Explanation, advice: str) -> Iterator[str]:
     result = explanation.result
-    yield summarize(explanation)
-    figures = f"probability {result.probability:.4f}, score {result.score:+.2f}"
-    yield f"Verdict: {result.verdict} ({figures})"
+    if not result.is_unscored:
+        yield summarize(explanation)
+        figures = f" (probability {result.probability:.4f}, score {result.score:+.2f})"
+        decided = (
+            f", decided by the list of {_LISTS[result.ruling.match.list]}" if result.ruling else ""
+        )
+        yield f"Verdict: {result.verdict}{'' if result.reason else figures}{decided}"
+    if result.reason:
+        yield f"Not scored: {result.reason}. {advice}"
+        return
     # The rest would be shown as zero.
     strong = list(takewhile(lambda clue: abs(clue.log_odds) >= 0.005, explanation.clues))
     for label, sign in (("spam", 1), ("ham", -1)):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from spamfilter.results import Explanation
+from spamfilter.results import Explanation, Match, Result
 from spamfilter.system.display import printable
 
 _WORDING = "its wording"
@@ -21,16 +21,47 @@ _OPENINGS = {
     "unsure": "This could be either spam or good mail, so it is not junked.",
 }
 _EXAMPLES = 3
+_LISTED = {
+    "allowed": "you have allowed {}",
+    "blocked": "you have blocked {}",
+    "correspondent": "you have written to {}, who is therefore allowed",
+}
+_BY_SCORE = {"spam": "spam", "ham": "good mail", "unsure": "unsure"}
 
 
 def summarize(explanation: Explanation) -> str:
+    result, match = explanation.result, explanation.match
+    if result.ruling:
+        opening = _about_ruling(result, result.ruling.match)
+    else:
+        opening = _OPENINGS[result.verdict] + (_about_match(match) if match else "")
+    if result.reason:
+        return opening
     shares: defaultdict[str, float] = defaultdict(float)
     for field, log_odds in explanation.fields.items():
         shares[_ASPECT_OF.get(field, field)] += log_odds
-    verdict = explanation.result.verdict
-    signs = {"spam": [1], "ham": [-1], "unsure": [1, -1]}[verdict]
+    signs = {"spam": [1], "ham": [-1], "unsure": [1, -1]}[result.score_verdict]
     reasons = [text for sign in signs if (text := _reason(explanation, shares, sign))]
-    return " ".join([_OPENINGS[verdict], *reasons])
+    return " ".join([opening, *reasons])
+
+
+def _about_ruling(result: Result, match: Match) -> str:
+    why = _LISTED[match.list].format(match.entry)
+    if result.verdict == "spam":
+        text = f"This is spam because {why}."
+    elif result.verdict == "ham":
+        text = f"This is good mail because {why}, and your server confirms the sender."
+    else:
+        text = f"This is not junked because {why}, though nothing confirms the sender."
+    by_score = f" By its score alone it would be {_BY_SCORE[result.score_verdict]}."
+    return text if result.reason else text + by_score
+
+
+def _about_match(match: Match) -> str:
+    why = _LISTED[match.list].format(match.entry)
+    if match.proof == "fail":
+        return f" Although {why}, your server reports that the sender is forged."
+    return f" Also, {why}."
 
 
 def _reason(explanation: Explanation, shares: dict[str, float], sign: int) -> str:

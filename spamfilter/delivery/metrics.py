@@ -31,7 +31,7 @@ class Metrics:
             raise ConfigError(f"Cannot serve metrics on {describe(address)}: {error}.") from error
 
     def scored(self, result: Result, seconds: float) -> None:
-        if result.reason:
+        if result.reason and result.is_unscored:
             self._unscored.labels(result.reason).inc()
         else:
             self._verdicts.labels(result.verdict).inc()

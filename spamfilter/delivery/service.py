@@ -166,10 +166,11 @@ class Service:
     def _note_verdict(self, heading: str, result: Result, seconds: float) -> None:
         if self._metrics:
             self._metrics.scored(result, seconds)
-        if result.reason:
+        if result.is_unscored:
             outcome = f"unscored reason={result.reason}"
         else:
             outcome = f"{result.verdict} score={result.score:.2f}"
+            outcome += f" list={result.ruling.match.list}" if result.ruling else ""
         log.info("%s verdict=%s ms=%.1f", heading, outcome, 1000 * seconds)
 
     def _note_refusal(self, error: RefusedError) -> None:

@@ -180,9 +180,9 @@ def _body(request: Request, result: Result) -> Reply:
         case "HEADERS":
             return splice(_without_body(request.message), stamp_lines(result))
         case "SYMBOLS":
-            return [
-                f"SPAMFILTER_{'unscored' if result.reason else result.verdict}".upper().encode()
-            ]
+            names: list[str] = ["unscored" if result.is_unscored else result.verdict]
+            names += [result.ruling.match.list] if result.ruling else []
+            return [",".join(f"SPAMFILTER_{name}" for name in names).upper().encode()]
         case "REPORT_IFSPAM" if result.verdict != "spam":
             return []
         case "REPORT" | "REPORT_IFSPAM":
@@ -206,4 +206,5 @@ def _points(result: Result, spam_cutoff: float) -> tuple[float, float]:
     # Exim compares the two and ignores True or False, so they must never contradict the verdict.
     if result.verdict == "spam":
         return max(result.score, threshold), threshold
-    return min(result.score, threshold - 0.001), threshold
+    # Servers also have limits of their own, which allowed mail must not reach.
+    return min(result.score, threshold - 0.001, 0 if result.ruling else math.inf), threshold

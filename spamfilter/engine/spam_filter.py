@@ -1,16 +1,17 @@
 """The one place where the stages are chained: bytes, fields, vectors, scores, verdicts."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
 from itertools import chain, islice
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from spamfilter.config import Config, load_config
 from spamfilter.engine import verdicts
 from spamfilter.engine.live import LiveModel
 from spamfilter.engine.reading import read_or_give_up
+from spamfilter.engine.senders.lists import Lists
 from spamfilter.engine.status import describe, read_status
 from spamfilter.message.fields import Fields
 from spamfilter.results import (
@@ -30,6 +31,9 @@ from spamfilter.store import open_store
 from spamfilter.store.base import Store
 from spamfilter.system.home import find_home
 from spamfilter.system.parallel import batches, ordered_map
+
+if TYPE_CHECKING:
+    from spamfilter.engine.senders.junking import Junking
 
 Answer = TypeVar("Answer")
 
@@ -56,12 +60,15 @@ class SpamFilter:
         site = LiveModel(open_store(self.home, self.config))
         self._live = site if user is None else LiveModel(self._user_store(user), site)
         self._owns_site = True
+        self._site_lists = Lists(self.home)
+        self._lists = self._site_lists if user is None else Lists(self.home, user, self._site_lists)
 
     def for_user(self, user: str) -> "SpamFilter":
         """Return a filter for one user that shares this one's model of the site, and its thread."""
         theirs = copy(self)
         theirs._live = LiveModel(self._user_store(user), self._live.site or self._live)
         theirs._owns_site = False
+        theirs._lists = Lists(self.home, user, self._site_lists)
         return theirs
 
     def learn(
@@ -97,16 +104,21 @@ class SpamFilter:
         """
         from spamfilter.engine.training import changes
 
-        return changes.teach(
+        junking = None if teacher else self._junking()
+        taught = changes.teach(
             self._store,
             self._site,
-            lessons,
+            junking.watch(lessons) if junking else lessons,
             stemming,
             teacher,
             moves_are_firm,
             self.config,
             self._workers,
         )
+        if junking:
+            # Spam that has merely expired was still junked.
+            junking.settle(change for change in taught.changes if change.after)
+        return taught
 
     def forget(self, messages: Iterable[bytes]) -> Forgetting:
         """Take out exactly what learning these messages put in."""
@@ -120,7 +132,11 @@ class SpamFilter:
         """Relabel learned messages by their identities, without the mail. None forgets one."""
         from spamfilter.engine.training import changes
 
-        return changes.restore(self._store, self._site, wanted, self.config)
+        junking = self._junking()
+        made = changes.restore(self._store, self._site, wanted, self.config)
+        if junking:
+            junking.settle(made)
+        return made
 
     def retrain(self, classifier: str | None = None) -> None:
         """Rebuild the model from its ledger, with another classifier if one is named."""
@@ -166,6 +182,13 @@ class SpamFilter:
         """Return a name that changes only when the model is created anew."""
         return self._store.read().header.model_id or None
 
+    def lists_version(self) -> str:
+        """Return a text that changes when the lists of senders do, and is empty while they are."""
+        return self._lists.version(self.config)
+
+    def trusted_servers(self) -> Collection[str]:
+        return self._lists.trusted_servers(self.config)
+
     def preload(self) -> None:
         """Keep the whole model in memory, and score with it whenever the store fails."""
         self._live.preload()
@@ -197,6 +220,12 @@ class SpamFilter:
     def _site(self) -> Store | None:
         return self._live.site.store if self._live.site else None
 
+    def _junking(self) -> "Junking | None":
+        """Only the model's owner has correspondents."""
+        from spamfilter.engine.senders.junking import Junking
+
+        return None if self._site else Junking(self.home, self.trusted_servers())
+
     def _user_store(self, user: str) -> Store:
         return open_store(self.home, self.config, user)
 
@@ -224,7 +253,8 @@ class SpamFilter:
 
     def _judge(self, live: LiveModel, batch: Sequence[Fields]) -> list[verdicts.Row]:
         stored, vectors = live.read(batch)
-        return verdicts.judge(stored.model, batch, vectors, self.config)
+        rows = verdicts.judge(stored.model, batch, vectors, self.config)
+        return self._lists.overrule(batch, rows, self.config)
 
     def _explain(
         self, max_clues: int | None, live: LiveModel, batch: Sequence[Fields]
@@ -232,8 +262,11 @@ class SpamFilter:
         from spamfilter.engine.explaining import explain
 
         stored, vectors = live.read(batch)
-        results = list(map(Result._make, verdicts.judge(stored.model, batch, vectors, self.config)))
-        return explain(stored.model, batch, vectors, stored.header.stemming, results, max_clues)
+        rows = verdicts.judge(stored.model, batch, vectors, self.config)
+        results = list(map(Result._make, self._lists.overrule(batch, rows, self.config)))
+        found = explain(stored.model, batch, vectors, stored.header.stemming, results, max_clues)
+        matches = map(self._lists.find, batch)
+        return [each._replace(match=match) for each, match in zip(found, matches, strict=True)]
 
 
 def _many(messages: Iterable[bytes]) -> Iterable[bytes]:

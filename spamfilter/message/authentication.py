@@ -41,7 +41,7 @@ class Report(NamedTuple):
 
 def read_report(value: bytes) -> Report:
     """Read one header's value. What cannot be understood is skipped."""
-    text = _without_comments(value[:_MAX_HEADER_BYTES].decode(errors="replace").lower())
+    text = without_comments(value[:_MAX_HEADER_BYTES].decode(errors="replace").lower())
     server = _SERVER.match(text)
     checks: list[Check] = []
     opens_check = True
@@ -69,7 +69,7 @@ def topmost_report(values: Iterable[bytes]) -> Report:
     return Report(server, checks)
 
 
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
     kept = []
     depth = start = 0
     is_quoted = False

@@ -28,9 +28,10 @@ _OLD_STAMP = header_pattern(VERDICT_HEADER, FLAG_HEADER)
 
 def stamp_lines(result: "Result") -> bytes:
     """Return a stamp as header lines that end in LF."""
-    if result.reason:
+    if result.is_unscored:
         return f"{VERDICT_HEADER}: unscored; reason={result.reason}\n".encode()
-    line = f"{VERDICT_HEADER}: {result.verdict}; probability={result.probability:.4f}\n"
+    line = f"{VERDICT_HEADER}: {result.verdict}; probability={result.probability:.4f}"
+    line += f"; list={result.ruling.match.list}\n" if result.ruling else "\n"
     return (f"{line}{FLAG_HEADER}: YES\n" if result.verdict == "spam" else line).encode()
 
 

@@ -9,7 +9,7 @@ from spamfilter.store.base import Store
 
 def open_store(home: str, config: Config, user: str | None = None) -> Store:
     """Return the site's store or one user's. Nothing is opened or created until it is used."""
-    namespace = None if user is None else _namespace(user)
+    namespace = None if user is None else user_key(user)
     if not config.store:
         from spamfilter.store.sqlite import SqliteStore
 
@@ -24,8 +24,8 @@ def open_store(home: str, config: Config, user: str | None = None) -> Store:
     return RedisStore(home, config.store, namespace)
 
 
-def _namespace(user: str) -> str:
-    """Name a user's model by a digest, so that no user name is ever a path or a key."""
+def user_key(user: str) -> str:
+    """Name a user's files and keys by a digest, so that no user name is ever a path or a key."""
     import hashlib
 
     return hashlib.sha256(user.encode(errors="surrogateescape")).hexdigest()[:32]

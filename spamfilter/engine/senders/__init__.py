@@ -1,0 +1,1 @@
+"""The lists of allowed and blocked senders, which overrule a score. See docs/senders.md."""
