@@ -1,6 +1,5 @@
 """Time the commands over IMAP and on the same Maildir, and a round on a large quiet account."""
 
-import shutil
 import statistics
 import threading
 import time
@@ -35,7 +34,7 @@ def follow_large_inbox(scratch: Path, size: int) -> None:
         inbox = make_maildir(dovecot.maildir("ann"), make_many("ham", size - UNREAD))
         make_maildir(inbox, make_many("ham", UNREAD, start=size), flags="")
         make_maildir(inbox / ".Junk", make_many("spam", UNREAD))
-        _hand_over(dovecot)
+        dovecot.hand_over()
         print(f"{size:,} in the inbox, {UNREAD} unread; the median of {RUNS} runs")
         with ImapProxy(dovecot) as proxy:
             sync = ["--home", _make_home(scratch / "large"), "sync"]
@@ -82,11 +81,6 @@ def _time_notice(dovecot: Dovecot, path: str) -> float:
     return statistics.median(times)
 
 
-def _hand_over(dovecot: Dovecot) -> None:
-    for path in (dovecot.folder / "home").rglob("*"):
-        shutil.chown(path, "nobody", "nogroup")
-
-
 def _make_home(home: Path) -> Path:
     home.mkdir(parents=True, exist_ok=True)
     (home / "config.toml").write_text(f'imap_password_command = "{PASSWORD_COMMAND}"\n')
@@ -99,7 +93,7 @@ def compare_with_maildir(scratch: Path, corpora: Path) -> None:
         inbox = dovecot.maildir("ann")
         for folder, wanted in [(inbox, "ham"), (inbox / ".Junk", "spam")]:
             make_maildir(folder, (raw for label, raw in mail if label == wanted))
-        _hand_over(dovecot)
+        dovecot.hand_over()
         remote = dovecot.url("ann"), dovecot.url("ann", "Junk")
         _time_commands(scratch / "warm", *remote)  # Dovecot builds its indexes.
         over_imap = _time_commands(scratch / "imap", *remote)

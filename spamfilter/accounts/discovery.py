@@ -97,7 +97,8 @@ def _find_cached(path: Path) -> list[Found]:
 
 
 def _find_on_server(address: str, config: Config) -> list[Found]:
-    with ImapMailbox(address, config) as mailbox:
+    # With no home, the login is tried even if it was refused before: a person is asking for it.
+    with ImapMailbox(address, "", config) as mailbox:
         folders = [folder for folder in mailbox.account_folders() if folder.is_own]
     has_designated = any(r"\junk" in folder.special_uses for folder in folders)
     found = []

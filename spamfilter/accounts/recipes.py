@@ -1,4 +1,4 @@
-"""The lines that a user adds to cron and procmail, written for their own folders."""
+"""The lines that a user gives to a shell, cron or procmail, written for their own folders."""
 
 import shlex
 import sys
@@ -6,35 +6,44 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from spamfilter.accounts.register import ACCOUNTS_NAME, Account
-from spamfilter.config import CONFIG_NAME, Config
+from spamfilter.config import CONFIG_NAME
 from spamfilter.mailboxes import IMAP_SCHEMES
 
 EVERY_FIVE_MINUTES = "*/5 * * * *"
 
 
-def advice(accounts: Sequence[Account], home: str, config: Config) -> str:
+def ways_to_run(accounts: Sequence[Account], home: str) -> str:
     """Say how to have new mail sorted, and how to keep learning."""
     sorted_accounts = [account for account in accounts if account.is_sorted]
     purpose = "sort new mail and keep learning" if sorted_accounts else "keep learning"
-    paragraphs = [_summary(accounts, home)]
+    paragraphs = [
+        f"To {purpose}, leave this running:",
+        shlex.join(command_line(home, "run", "--watch")),
+        "Or, to do so every five minutes, add this line with `crontab -e`:",
+        _cron_line(home),
+    ]
     if local := [each for each in sorted_accounts if not each.junk.startswith(IMAP_SCHEMES)]:
-        paragraphs += [
+        paragraphs[:0] = [
             "If procmail delivers your mail, it can file spam on arrival. "
             "Put this at the top of ~/.procmailrc:",
             _procmail_recipe(home, local[0].junk),
         ]
-    paragraphs += [f"To {purpose}, add this line with `crontab -e`:", _cron_line(home)]
-    has_imap = any(name.startswith(IMAP_SCHEMES) for each in accounts for name, _ in each.places())
-    if has_imap and not (config.imap_password_command or config.imap_token_command):
-        paragraphs += [
-            "cron cannot ask for a password, so name a command that prints it, in "
-            f"{Path(home, CONFIG_NAME)}:",
-            'imap_password_command = "cat ~/.imap-password"',
-        ]
     return "\n\n".join(paragraphs)
 
 
-def _summary(accounts: Sequence[Account], home: str) -> str:
+def password_advice(addresses: Sequence[str], home: str) -> str:
+    return (
+        f"Unattended rounds cannot ask for the password of {' or '.join(addresses)}. "
+        f"Name a command that prints it, in {Path(home, CONFIG_NAME)}:\n\n"
+        'imap_password_command = "cat ~/.imap-password-$SPAMFILTER_IMAP_USER"'
+    )
+
+
+def command_line(home: str, *arguments: str) -> list[str]:
+    return [_program("spamfilter"), "--home", home, *arguments]
+
+
+def summary(accounts: Sequence[Account], home: str) -> str:
     lines = [f"Your accounts are in {Path(home, ACCOUNTS_NAME)}, which you can edit."]
     for account in accounts:
         if account.is_sorted:
@@ -56,7 +65,7 @@ def _program(name: str) -> str:
 
 
 def _cron_line(home: str) -> str:
-    command = shlex.join([_program("spamfilter"), "--home", home, "run"])
+    command = shlex.join(command_line(home, "run"))
     # cron reads % as the end of the line, even in quotes.
     return f"{EVERY_FIVE_MINUTES} {command} >/dev/null".replace("%", r"\%")
 

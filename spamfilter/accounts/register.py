@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import quote, unquote_to_bytes
@@ -60,6 +60,11 @@ class Account:
         if self.unsure:
             yield self.unsure, "unsure"
 
+    def servers(self) -> list[str]:
+        """Return the address of each IMAP account that holds any of its folders."""
+        remote = (name for name, _ in self.places() if name.startswith(IMAP_SCHEMES))
+        return list(dict.fromkeys(parse_address(name)[0].url() for name in remote))
+
     def drop(self, name: str) -> None:
         for setting in _SINGLE:
             if getattr(self, setting) == name:
@@ -87,6 +92,15 @@ def load_accounts(home: str) -> list[Account]:
         return read_tables(tables)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from error
+
+
+def select_accounts(accounts: Sequence[Account], names: Sequence[str]) -> list[Account]:
+    """Return the accounts that are named, or all if none is."""
+    known = [account.name for account in accounts]
+    if unknown := [name for name in names if name not in known]:
+        listed = "".join(f"\n  {name}" for name in known) or " none"
+        raise ConfigError(f"There is no account {unknown[0]}. The accounts are:{listed}")
+    return [account for account in accounts if not names or account.name in names]
 
 
 def save_accounts(home: str, accounts: Iterable[Account]) -> None:

@@ -1,7 +1,6 @@
 """`spamfilter init`."""
 
 import shlex
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,8 +27,8 @@ def init(
         list[str] | None,
         typer.Argument(
             metavar="PATH",
-            help="Where your mail is: a folder, a Thunderbird profile or an IMAP account. "
-            "Default: the usual places.",
+            help="Where your mail is: a folder, a Thunderbird profile, an IMAP account, or your "
+            "address at a large provider. Default: the usual places.",
         ),
     ] = None,
     ham: HamFolders = None,
@@ -38,24 +37,28 @@ def init(
         bool,
         typer.Option("--unsure-folder", help="Have `run` move unsure mail to a folder, Unsure."),
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept the proposal.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Accept the proposal, and decline the offers.")
+    ] = False,
     home: Home = None,
 ) -> None:
-    """Find your mail, learn from it, and show how to put the filter to work.
+    """Find your mail, learn from it, and put the filter to work.
 
     It proposes which folders hold ham and which spam; --ham and --spam add to the proposal or
-    correct it. Each account is recorded for `run`. Nothing outside the home folder is changed.
+    correct it. Each account is recorded for `run`. It then offers to keep a password in the system
+    keyring, and to start watching at login. Nothing else outside the home folder is changed.
 
     \b
     Examples:
       spamfilter init
+      spamfilter init me@gmail.com
       spamfilter init imaps://me@mail.example.org
       spamfilter init ~/Mail --spam ~/Mail/rubbish --yes
     """
     from spamfilter.accounts import discovery
     from spamfilter.accounts.choice import choose_folders
-    from spamfilter.accounts.recipes import advice
     from spamfilter.accounts.round import open_round
+    from spamfilter.cli.offers import agrees, put_to_work
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.evaluation.expect import expected_accuracy
     from spamfilter.system.parallel import CORES
@@ -76,7 +79,8 @@ def init(
             print(printable(shlex.join(["spamfilter", "init", *options])))
             return
         can_sort = {"inbox", "junk"} <= {each.role for each in found if each.kind != "other"}
-        with_unsure = unsure_folder or (can_sort and not yes and _wants_unsure_folder())
+        question = "Unsure mail stays in the inbox. Move it to a folder, Unsure?"
+        with_unsure = unsure_folder or (can_sort and not yes and agrees(question))
         accounts = choose_folders(spam_filter.home, found, with_unsure=with_unsure)
         with open_round(spam_filter, progress=with_progress) as round:
             report = round.serve(sort=False)
@@ -89,19 +93,9 @@ def init(
             print(f"\n{expected_accuracy(some_ham, some_spam, config)}")
         if next_step := spam_filter.status().advice:
             print(next_step)
-        print("", *map(printable, advice(accounts, spam_filter.home, config).split("\n")), sep="\n")
+    put_to_work(accounts, spam_filter.home, config, may_ask=not yes)
     if report.problems:
         raise typer.Exit(1)
-
-
-def _wants_unsure_folder() -> bool:
-    try:
-        return typer.confirm("Unsure mail stays in the inbox. Move it to a folder, Unsure?", False)
-    except typer.Abort:
-        if sys.stdin.isatty():
-            raise
-        print()
-        return False  # A script has answered only the first question.
 
 
 def _show_proposal(found: "list[Found]") -> None:

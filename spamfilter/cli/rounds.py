@@ -111,9 +111,8 @@ def show_learning(report: "Report", dry_run: bool = False) -> None:
 
 
 def show_troubles(report: "Report") -> None:
-    from spamfilter.mailboxes import LoginRefusedError, ServerUnavailableError, TokenRefusedError
+    from spamfilter.mailboxes import ACCOUNT_ERRORS
 
-    account_errors = LoginRefusedError, ServerUnavailableError, TokenRefusedError
     remarks = list(dict.fromkeys(report.remarks))
     for remark in remarks[:MAX_NAMED]:
         notify(remark)
@@ -125,7 +124,7 @@ def show_troubles(report: "Report") -> None:
         if str(problem) not in said:
             said.add(str(problem))
             stop = f"spamfilter sync --stop {shlex.quote(folder.name)}"
-            is_own = folder.name in str(problem) and not isinstance(problem, account_errors)
+            is_own = folder.name in str(problem) and not isinstance(problem, ACCOUNT_ERRORS)
             notify(
                 f"{problem}\n  If this folder is gone for good: {stop}" if is_own else str(problem)
             )

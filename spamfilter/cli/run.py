@@ -6,6 +6,7 @@ import typer
 
 from spamfilter.cli.common import Home, with_progress
 from spamfilter.cli.rounds import DryRun, require_accounts, show_learning, show_moves, show_troubles
+from spamfilter.system.home import find_home
 
 
 def run(
@@ -17,6 +18,9 @@ def run(
             help="Serve only this account of accounts.toml. May repeat.",
         ),
     ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Stay in the foreground, and sort mail as it arrives.")
+    ] = False,
     dry_run: DryRun = False,
     home: Home = None,
 ) -> None:
@@ -28,10 +32,19 @@ def run(
     \b
     Examples:
       spamfilter run
+      spamfilter run --watch
       spamfilter run --dry-run
       spamfilter run --account me@example.org@mail.example.org
     """
+    if watch:
+        if dry_run:
+            raise typer.BadParameter("--dry-run shows one round, so it cannot go with --watch.")
+        from spamfilter.cli.watch import watch_accounts
+
+        watch_accounts(find_home(home), accounts or ())
+        return
     from spamfilter.accounts.round import open_round
+    from spamfilter.accounts.watching.presence import forget_stopped_watcher
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.system.parallel import CORES
 
@@ -40,6 +53,8 @@ def run(
         with open_round(spam_filter, dry_run=dry_run, progress=with_progress) as round:
             report = round.serve(sort=True, only=accounts or ())
         advice = spam_filter.status().advice
+    if not dry_run:
+        forget_stopped_watcher(spam_filter.home)
     if any(account.is_sorted for account in round.accounts):
         show_moves(report, dry_run)
     else:

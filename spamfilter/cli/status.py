@@ -2,18 +2,24 @@
 
 from contextlib import closing
 from json import dumps
+from typing import TYPE_CHECKING
 
 from spamfilter.cli.common import Home, Json, User
 from spamfilter.system.display import printable
 
+if TYPE_CHECKING:
+    from spamfilter.accounts.watching.health import AccountHealth
+
 
 def status(json: Json = False, user: User = None, home: Home = None) -> None:
-    """Show what the model holds, and what to do next.
+    """Show what the model holds, how each account is doing, and what to do next.
 
     \b
     Example:
       spamfilter status --json
     """
+    from spamfilter.accounts.watching.health import account_health
+    from spamfilter.accounts.watching.presence import is_watched
     from spamfilter.config import load_config
     from spamfilter.engine.status import read_status
     from spamfilter.store import open_store
@@ -26,8 +32,10 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
         closing(open_store(home, config)) as site,
     ):
         found = read_status(home, config, store, None if user is None else site)
+    accounts = account_health(home) if user is None else []
     if json:
-        print(dumps(found._asdict()))
+        rounds = {"accounts": [each._asdict() for each in accounts], "watching": is_watched(home)}
+        print(dumps(found._asdict() | (rounds if accounts else {})))
         return
     stemming = f", with {found.stemming} stemming" if found.stemming else ""
     print(f"Learned:     {found.ham:,} ham and {found.spam:,} spam")
@@ -40,5 +48,22 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
     print(f"Cut-offs:    ham below {found.ham_cutoff:g}, spam above {found.spam_cutoff:g}")
     print(f"Home:        {printable(found.home)}")
     print(f"Store:       {printable(found.store)}")
+    if accounts:
+        print(f"Watcher:     {'running' if is_watched(home) else 'not running'}")
+    for account in accounts:
+        _show_account(account)
     if found.advice:
         print(f"\n{found.advice}")
+    if not (found.ham or found.spam or accounts) and user is None:
+        print("Or have your mail found, learned and sorted: spamfilter init")
+
+
+def _show_account(account: "AccountHealth") -> None:
+    from spamfilter.accounts.watching.health import ago
+
+    print(f"Account:     {printable(account.name)}")
+    print(f"  Last good round: {ago(account.last_good_round)}")
+    if account.last_error:
+        when = ago(account.last_failed_round)
+        state = "still failing" if account.is_failing else "working since"
+        print(printable(f"  Last error:      {when}, {state}: {account.last_error}"))

@@ -37,6 +37,7 @@ def sync(
       spamfilter sync --stop ~/Maildir/.Archive
     """
     from spamfilter.accounts.round import open_round
+    from spamfilter.accounts.watching.presence import forget_stopped_watcher
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.system.parallel import CORES
 
@@ -51,6 +52,7 @@ def sync(
             require_accounts(spam_filter.home)
         with open_round(spam_filter, progress=with_progress) as round:
             report = round.serve(sort=False)
+    forget_stopped_watcher(spam_filter.home)
     show_folders(report)
     show_learning(report)
     show_troubles(report)

@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sysconfig
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from spamfilter.config import CONFIG_NAME, load_config
 from spamfilter.delivery.client import DAEMON_SECONDS, approach_socket
@@ -18,6 +18,7 @@ from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import ConfigError, SpamfilterError
 from spamfilter.message.stamp import VERDICT_HEADER
 from spamfilter.results import Status
+from spamfilter.system.findings import Finding
 
 # Dovecot's limits, the tightest among mail programs.
 HOOK_SECONDS = 10
@@ -31,14 +32,7 @@ This message checks the way from the mail server to the model. It is delivered n
 """
 
 
-class Finding(NamedTuple):
-    topic: str
-    text: str
-    fix: str | None = None
-    """What to do; None when all is well."""
-
-
-def examine(home: str, hook_command: str | None) -> Iterator[Finding]:
+def examine(home: str, hook_command: str | None, *, with_hook: bool) -> Iterator[Finding]:
     """Check the hook against the model in `home`, which is the one that training writes to."""
     try:
         with SpamFilter(home) as spam_filter:
@@ -48,6 +42,8 @@ def examine(home: str, hook_command: str | None) -> Iterator[Finding]:
         return
     learned = f"{status.ham:,} ham and {status.spam:,} spam"
     yield Finding("training", f"writes to {status.store}, which holds {learned}", status.advice)
+    if not with_hook:
+        return
 
     command = _hook_command(hook_command)
     try:

@@ -1,25 +1,24 @@
-"""Open a PATH as a mailbox, whatever its form."""
+"""Open a PATH as a mailbox, whatever its form. The readers are loaded only when one is needed."""
 
-import os
-import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 
 from spamfilter.config import Config
-from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
-from spamfilter.mailboxes.errors import LoginRefusedError, ServerUnavailableError, TokenRefusedError
-from spamfilter.mailboxes.files import FileFolder, Files, MailFile, Stream
-from spamfilter.mailboxes.forms import is_plain_mbox
+from spamfilter.mailboxes.errors import (
+    ACCOUNT_ERRORS,
+    CalledOffError,
+    LoginRefusedError,
+    ServerUnavailableError,
+    TokenRefusedError,
+)
 from spamfilter.mailboxes.imap.address import IMAP_SCHEMES
-from spamfilter.mailboxes.maildir import Maildir, is_in_maildir, is_maildir, read_named
 from spamfilter.mailboxes.marks import Mark
-from spamfilter.mailboxes.mbox import Mbox
-from spamfilter.mailboxes.single import NUMBERED, OneMessage, open_numbered
-from spamfilter.mailboxes.takeout import GmailSelection
 
 __all__ = [
+    "ACCOUNT_ERRORS",
     "IMAP_SCHEMES",
+    "CalledOffError",
     "Listing",
     "LoginRefusedError",
     "Mail",
@@ -36,42 +35,25 @@ __all__ = [
 def open_mailbox(path: str, home: str, config: Config, *, as_ham: bool = False) -> Mailbox:
     """Open a PATH, or raise MailboxError if it is missing or not mail.
 
-    An mbox keeps its journal in `home`.
+    `home` is where an mbox keeps its journal, and an account its note of a refused password.
     Pass `as_ham` when the mail will be taken for ham: Gmail's Spam and Trash are then left out.
     """
     if path.startswith(IMAP_SCHEMES):
         from spamfilter.mailboxes.imap.folder import open_imap
 
-        return open_imap(path, config)
-    path = os.path.expanduser(path)
-    try:
-        if single := _open_single(path, home):
-            return single
-        path, labels = _split_labels(path)
-        mailbox = _open_local(path, home)
-    except OSError as error:
-        raise MailboxError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
-    if labels or (as_ham and not isinstance(mailbox, Maildir)):
-        return GmailSelection(mailbox, labels, as_ham)
-    return mailbox
+        return open_imap(path, home, config)
+    from spamfilter.mailboxes.local import open_local
+
+    return open_local(path, home, as_ham)
 
 
 def open_destination(path: str, home: str, config: Config, source: Mailbox) -> Mailbox:
     """Open a PATH to move mail into. One that is missing is created by its first `append`."""
-    local = os.path.expanduser(path)
     if path == "-" or path.startswith(IMAP_SCHEMES):
         return open_mailbox(path, home, config)
-    if os.path.exists(local):
-        # A crash while a Maildir is being created leaves no more than these.
-        is_empty = os.path.isdir(local) and set(os.listdir(local)) <= {"tmp", "maildirfolder"}
-        return Maildir(local) if is_empty else open_mailbox(path, home, config)
-    parent = os.path.dirname(os.path.abspath(local))
-    if not os.path.isdir(parent):
-        raise MailboxError(f"Cannot create {path}: there is no folder {parent}.")
-    near_maildir = isinstance(source, Maildir) or is_maildir(parent)
-    if local.endswith("/") or (near_maildir and not local.endswith(".mbox")):
-        return Maildir(local)
-    return Mbox(local, home)
+    from spamfilter.mailboxes.local import open_local_destination
+
+    return open_local_destination(path, home, source)
 
 
 def read_mail(
@@ -101,33 +83,3 @@ def read_mail(
                         notify(remark)
 
     return stream()
-
-
-def _split_labels(path: str) -> tuple[str, str]:
-    """Part `FILE#LABELS` at the first `#` that follows something real. Either may hold a `#`."""
-    if not os.path.exists(path):
-        for at, character in enumerate(path):
-            if character == "#" and (path[:at] == "-" or os.path.exists(path[:at])):
-                return path[:at], path[at + 1 :]
-    return path, ""
-
-
-def _open_single(path: str, home: str) -> OneMessage | None:
-    """Open the source of a message, if it is one. A file that really has this name comes first."""
-    numbered = None if os.path.lexists(path) else NUMBERED.fullmatch(path)
-    if numbered and (numbered["file"] == "-" or os.path.isfile(numbered["file"])):
-        file = _open_file(numbered["file"], home)
-        return open_numbered(file, int(numbered["number"]), numbered["check"])
-    return OneMessage(os.path.abspath(path), read_named(path)) if is_in_maildir(path) else None
-
-
-def _open_local(path: str, home: str) -> Mailbox:
-    if path != "-" and os.path.isdir(path):
-        return Maildir(path) if is_maildir(path) else FileFolder(path)
-    return _open_file(path, home)
-
-
-def _open_file(path: str, home: str) -> Files:
-    if path == "-" or not stat.S_ISREG(os.stat(path).st_mode):
-        return Stream(path)
-    return Mbox(path, home) if is_plain_mbox(path) else MailFile(path)

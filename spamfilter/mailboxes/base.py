@@ -86,6 +86,12 @@ class Mailbox(ABC):
         """Say how many bytes reading each message would download. Local mail is left out."""
         return {}
 
+    def reach(self) -> None:  # noqa: B027 (most mailboxes have no server)
+        """Make sure that its server answers, logging in if need be."""
+
+    def call_off(self) -> None:  # noqa: B027
+        """Make each wait on its server raise CalledOffError. Any thread may call this."""
+
     def changes(self, stop: Event, seconds: float) -> Generator[bool, None, None]:
         """Yield True whenever the mailbox may have changed, and False after `seconds` of quiet.
 

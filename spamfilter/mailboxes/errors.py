@@ -17,3 +17,11 @@ class TokenRefusedError(MailboxError):
 
 class ServerUnavailableError(MailboxError):
     """The server is out of reach or busy. The same call may work later."""
+
+
+ACCOUNT_ERRORS = LoginRefusedError, TokenRefusedError, ServerUnavailableError
+"""Those that fail every folder of an account alike."""
+
+
+class CalledOffError(Exception):
+    """Another thread has called off the work on an account. Nothing is wrong with the account."""

@@ -100,6 +100,9 @@ class Dovecot:
         self.config.write_text(text.replace("DIR", str(self.folder)))
 
     def __enter__(self):
+        return self.start()
+
+    def start(self):
         with open(self.folder / "dovecot.log", "ab") as log:
             self._process = subprocess.Popen(
                 [self._program, "-F", "-c", self.config], stdout=log, stderr=log
@@ -115,9 +118,17 @@ class Dovecot:
         raise RuntimeError(f"Dovecot did not start:\n{log}")
 
     def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def stop(self):
         self._process.terminate()
         self._process.wait()
-        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def hand_over(self):
+        """Give the server the mail that has been written straight into its folders."""
+        for path in (self.folder / "home").rglob("*"):
+            shutil.chown(path, "nobody", "nogroup")
 
     def log(self):
         return (self.folder / "dovecot.log").read_text(errors="replace")

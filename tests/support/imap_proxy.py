@@ -14,6 +14,7 @@ class ImapProxy:
 
     `received` counts the bytes that clients were sent, and `commands` holds their lines. Setting
     `cut_after` cuts the connection once, when that many more bytes have been sent to a client.
+    While `flowing` is cleared, the server seems dead: connections stay open, and say nothing.
     """
 
     def __init__(self, dovecot):
@@ -23,6 +24,8 @@ class ImapProxy:
         self.received = 0
         self.commands = []
         self.cut_after = None
+        self.flowing = threading.Event()
+        self.flowing.set()
         self._answers = []
         self._rewrites = []
         self._sockets = set()
@@ -36,6 +39,7 @@ class ImapProxy:
         with suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
+        self.flowing.set()
         self.cut()
 
     def url(self, user, folder="INBOX"):
@@ -110,6 +114,7 @@ class ImapProxy:
         _shut([client])
 
     def _send(self, client, data):
+        self.flowing.wait()
         with self._lock:
             is_cut = self.cut_after is not None and self.cut_after < len(data)
             if is_cut:

@@ -37,10 +37,10 @@ WINDOW_MESSAGES = 10_000
 _FLAG_TO_COPY = re.compile(r"(?ai)\\(seen|answered|flagged|draft)|[\w$&'+./:;<=>?@!#|~^,-]+")
 
 
-def open_imap(address: str, config: Config) -> Mailbox:
+def open_imap(address: str, home: str, config: Config) -> Mailbox:
     """Open the address of a folder, or of one message."""
     folder_address, validity, uid = split_message_address(address)
-    folder = ImapMailbox(folder_address, config)
+    folder = ImapMailbox(folder_address, home, config)
     if uid is None:
         return folder
     with ExitStack() as opening:
@@ -54,11 +54,11 @@ class ImapMailbox(Mailbox):
 
     writable = True
 
-    def __init__(self, path: str, config: Config) -> None:
+    def __init__(self, path: str, home: str, config: Config) -> None:
         self._account, self._folder = parse_address(path)
         super().__init__(self._account.url(self._folder))
         self.account = self._account.url()
-        self._session = Session.join(self._account, config)
+        self._session = Session.join(self._account, home, config)
         self._sizes: dict[str, int] = {}
         """From `download_sizes`, so that `read` need not ask again."""
         self._is_window = False
@@ -69,6 +69,12 @@ class ImapMailbox(Mailbox):
     @property
     def downloaded(self) -> int:
         return self._session.downloaded
+
+    def reach(self) -> None:
+        self._session.run(IMAPClient.noop)
+
+    def call_off(self) -> None:
+        self._session.call_off()
 
     def account_folders(self) -> list[ImapFolder]:
         return self._session.run(partial(list_folders, account=self._account))
@@ -100,6 +106,7 @@ class ImapMailbox(Mailbox):
     def version(self) -> str:
         def describe(client: IMAPClient) -> object:
             self._session.deselect(client)
+            commands.discard_news(client)
             figures = ["UIDVALIDITY", "UIDNEXT", "MESSAGES", "UNSEEN"]
             if client.has_capability("CONDSTORE"):
                 figures.append("HIGHESTMODSEQ")  # Rises with every change of flags (RFC 7162).
@@ -122,8 +129,7 @@ class ImapMailbox(Mailbox):
         return hashlib.sha256(repr(self._session.run(describe)).encode()).hexdigest()[:32]
 
     def changes(self, stop: Event, seconds: float) -> Generator[bool, None, None]:
-        own_session = Session(self._account, self._session.config)
-        return folder_changes(own_session, self._folder, stop, seconds)
+        return folder_changes(self._session.another(), self._folder, stop, seconds)
 
     def remarks(self) -> list[str]:
         window = f"{self.name}: the server shows only the newest {WINDOW_MESSAGES:,} messages."

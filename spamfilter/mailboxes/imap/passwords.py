@@ -4,6 +4,7 @@ import getpass
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -23,30 +24,38 @@ _typed: dict[Account, str] = {}
 class Secret:
     text: str = field(repr=False)
     is_token: bool = False
+    is_typed: bool = False
 
 
 def find_secret(account: Account, config: Config) -> Secret:
     """Look anew for every login, since tokens expire and passwords change."""
-    if command := config.imap_token_command:
-        return Secret(_run("imap_token_command", command, account), is_token=True)
-    if command := config.imap_password_command:
-        return Secret(_run("imap_password_command", command, account))
     if account in _typed:
-        return Secret(_typed[account])
-    keyring_fault = ""
-    try:
-        if kept := kept_password(account):
-            return Secret(kept)
-    except ConfigError as error:
-        keyring_fault = f" {error}"
-    advice = f" {provider.advice}" if (provider := provider_at(account.host)) else ""
-    if typed := _ask(account, advice.strip()):
+        return Secret(_typed[account], is_typed=True)
+    provider = provider_at(account.host)
+    advice = [provider.advice] if provider else []
+    sources = [_from_token_command, _from_password_command, _from_keyring]
+    needs_token = provider and provider.needs == "token"
+    if needs_token:
+        sources = [_from_token_command]
+    elif provider:
+        # The token command is probably there for another account, whose token must not come here.
+        sources = [_from_password_command, _from_keyring, _from_token_command]
+    lacks: list[str] = []
+    for source in sources:
+        try:
+            return source(account, config)
+        except _NotHereError as lack:
+            lacks += lack.args
+    if needs_token:
+        raise ConfigError(" ".join([f"{account.url()} has no token.", *advice, *lacks]))
+    if typed := _ask(account, "".join(advice)):
         _typed[account] = typed
-        return Secret(typed)
-    raise ConfigError(
+        return Secret(typed, is_typed=True)
+    wanted = (
         f"{account.url()} needs a password. Set imap_password_command or imap_token_command in "
-        f"config.toml, or run this in a terminal and type it.{advice}{keyring_fault}"
+        "config.toml, or run this in a terminal and type it."
     )
+    raise ConfigError(" ".join([wanted, *advice, *lacks]))
 
 
 def typed_password(account: Account) -> str | None:
@@ -82,15 +91,26 @@ def keep_password(account: Account, password: str) -> None:
         keyring.set_password(KEYRING_SERVICE, account.url(), password)
 
 
-def remove_password(account: Account) -> bool:
-    """Take the account's password out of the keyring, and say whether it was there."""
-    if kept_password(account) is None:
-        return False
-    with _using_keyring():
-        import keyring
+class _NotHereError(Exception):
+    """A source has nothing for this account. It may say why."""
 
-        keyring.delete_password(KEYRING_SERVICE, account.url())
-    return True
+
+def _from_token_command(account: Account, config: Config) -> Secret:
+    return Secret(_run("imap_token_command", config.imap_token_command, account), is_token=True)
+
+
+def _from_password_command(account: Account, config: Config) -> Secret:
+    return Secret(_run("imap_password_command", config.imap_password_command, account))
+
+
+def _from_keyring(account: Account, _: Config) -> Secret:
+    try:
+        password = kept_password(account)
+    except ConfigError as error:
+        raise _NotHereError(str(error)) from error
+    if not password:
+        raise _NotHereError
+    return Secret(password)
 
 
 @contextmanager
@@ -104,6 +124,8 @@ def _using_keyring() -> Iterator[None]:
 
 
 def _run(setting: str, command: str, account: Account) -> str:
+    if not command:
+        raise _NotHereError
     names = {"SPAMFILTER_IMAP_USER": account.user, "SPAMFILTER_IMAP_HOST": account.host}
     # No error shows the command or its output: either may hold the secret.
     try:
@@ -121,12 +143,13 @@ def _run(setting: str, command: str, account: Account) -> str:
         raise ConfigError(f"{setting} failed with exit status {done.returncode}.")
     secret = done.stdout.decode("utf-8-sig", "replace").partition("\n")[0].removesuffix("\r")
     if not secret:
-        raise ConfigError(f"{setting} printed nothing on its first line.")
+        raise _NotHereError(f"{setting} printed nothing on its first line.")
     return secret
 
 
 def _ask(account: Account, advice: str) -> str:
-    if sys.stdin and sys.stdin.isatty():
+    # Several threads would ask at once, and Ctrl-C would leave the terminal without its echo.
+    if sys.stdin and sys.stdin.isatty() and threading.current_thread() is threading.main_thread():
         with suppress(EOFError):
             return getpass.getpass(f"{advice}\nPassword for {account.url()}: ".lstrip())
     return ""

@@ -2,12 +2,14 @@
 
 import imaplib
 import math
-import ssl
+import socket
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import ClassVar, NamedTuple, TypeVar
 
 from imapclient import IMAPClient
@@ -15,15 +17,13 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError, SpamfilterError
-from spamfilter.mailboxes.errors import LoginRefusedError, ServerUnavailableError
+from spamfilter.mailboxes.errors import CalledOffError, LoginRefusedError, ServerUnavailableError
 from spamfilter.mailboxes.imap import commands
 from spamfilter.mailboxes.imap.address import Account
-from spamfilter.mailboxes.imap.login import log_in
-from spamfilter.mailboxes.imap.passwords import find_secret
+from spamfilter.mailboxes.imap.connecting import connect, hang_up
 
 Answer = TypeVar("Answer")
 
-TIMEOUT_SECONDS = 60
 RETRY_PAUSES_SECONDS = (0, 1, 3)
 # How long a failure to connect answers for the account's other folders.
 FAILURE_SECONDS = 10.0
@@ -49,9 +49,9 @@ class Session:
     _downloaded: ClassVar[Counter[Account]] = Counter()
     _counting: ClassVar = threading.Lock()
 
-    def __init__(self, account: Account, config: Config) -> None:
+    def __init__(self, account: Account, home: str, config: Config) -> None:
         self.account = account
-        self.config = config
+        self._home, self._config = home, config
         self._key = account, config, threading.get_ident()
         self._client: IMAPClient | None = None
         self._selected: Selected | None = None
@@ -59,14 +59,20 @@ class Session:
         self._was_connected = False
         self._failure: SpamfilterError | None = None
         self._failed_until = 0.0
+        self._is_called_off = False
+        self._connections: SimpleQueue[IMAPClient | Exception] = SimpleQueue()
 
     @classmethod
-    def join(cls, account: Account, config: Config) -> "Session":
+    def join(cls, account: Account, home: str, config: Config) -> "Session":
         """Return the account's session, which connects when first used. Pair with `leave`."""
-        session = cls(account, config)
+        session = cls(account, home, config)
         session = cls._open.setdefault(session._key, session)
         session._users += 1
         return session
+
+    def another(self) -> "Session":
+        """Return a session that shares its connection with no folder. End it with `drop`."""
+        return Session(self.account, self._home, self._config)
 
     def leave(self) -> None:
         self._users -= 1
@@ -119,13 +125,15 @@ class Session:
 
     def _run_with_retries(self, step: Callable[[IMAPClient], Answer]) -> Answer:
         pauses = iter(RETRY_PAUSES_SECONDS)
-        while True:
+        while not self._is_called_off:
             try:
                 self._client = self._client or self._connect()
                 self._was_connected = True
                 return step(self._client)
             except (IMAPClientAbortError, OSError) as error:
                 self.drop()
+                if self._is_called_off:
+                    break
                 pause = next(pauses, None)
                 # A server that was never reached is more likely mistyped than restarting.
                 if pause is None or not self._was_connected:
@@ -135,6 +143,7 @@ class Session:
                 time.sleep(pause)
             except IMAPClientError as error:
                 raise commands.refusal(self.account.url(), error) from error
+        raise CalledOffError
 
     def select(self, client: IMAPClient, folder: str, *, writable: bool = False) -> Selected:
         """Within a step, make a folder the current one."""
@@ -163,45 +172,31 @@ class Session:
 
     def drop(self) -> None:
         if self._client:
-            with suppress(OSError):
-                self._client.shutdown()
+            hang_up(self._client)
         self._client = self._selected = None
 
+    def call_off(self) -> None:
+        """From another thread, make the step in progress and all later ones fail at once."""
+        self._is_called_off = True
+        self._connections.put(CalledOffError())
+        if client := self._client:
+            # Not a TLS socket's own method, which would take the encryption off it first.
+            with suppress(OSError):
+                socket.socket.shutdown(client.socket(), socket.SHUT_RDWR)
+
     def _connect(self) -> IMAPClient:
-        account = self.account
-        # Fetched first, so that no server is kept waiting while someone types.
-        secret = find_secret(account, self.config)
-        context = ssl.create_default_context() if _is_encrypted(account) else None
-        try:
-            client = self._client = IMAPClient(
-                account.host,
-                account.port,
-                ssl=account.scheme == "imaps",
-                ssl_context=context,
-                timeout=TIMEOUT_SECONDS,
-            )
-            client.normalise_times = False
-            commands.count_received(client, self.count_download)
-            if account.needs_starttls:
-                if not client.has_capability("STARTTLS"):
-                    raise MailboxError(
-                        f"{account.url()} offers no encryption, so the password was not sent. "
-                        "Try imaps://."
-                    )
-                client.starttls(context)
-            log_in(client, account, secret)
-        except BaseException as error:
-            self.drop()
-            if isinstance(error, ssl.SSLCertVerificationError):
-                raise MailboxError(
-                    f"The certificate of {account.host} is not trusted: {error.verify_message}. "
-                    "For a certificate of your own, name its file in SSL_CERT_FILE."
-                ) from error
-            if isinstance(error, UnicodeError):
-                raise MailboxError(f"{account.url()} cannot take this name or password.") from None
-            raise
-        return client
+        begin = partial(connect, self.account, self._home, self._config, self.count_download)
+        if threading.current_thread() is threading.main_thread():
+            return begin()
 
+        # Nothing can break into a look-up, a handshake or a password command, so we wait beside it.
+        def hand_over() -> None:
+            try:
+                self._connections.put(begin())
+            except Exception as error:
+                self._connections.put(error)
 
-def _is_encrypted(account: Account) -> bool:
-    return account.scheme == "imaps" or account.needs_starttls
+        threading.Thread(target=hand_over, daemon=True).start()
+        if isinstance(outcome := self._connections.get(), Exception):
+            raise outcome
+        return outcome

@@ -1,5 +1,6 @@
 """Wait for an IMAP folder to change: by IDLE (RFC 2177), or else by asking now and then."""
 
+import math
 import selectors
 import ssl
 import time
@@ -15,6 +16,9 @@ POLL_SECONDS = 10.0
 # Routers forget a silent connection long before the RFC's 29 minutes, and tell neither end.
 RENEW_SECONDS = 240.0
 _STOP_SECONDS = 0.25
+# A server that hangs up this soon after each login is given longer and longer rests.
+_BRIEF_SECONDS = 2.0
+_MAX_REST_SECONDS = 60.0
 
 
 def folder_changes(
@@ -22,9 +26,15 @@ def folder_changes(
 ) -> Generator[bool, None, None]:
     """Do `Mailbox.changes` on a session that does nothing else, and drop it at the end."""
     listening: list[IMAPClient] = []
+    connected_at, rest = -math.inf, 0.0
 
     def has_news(client: IMAPClient) -> bool:
+        nonlocal connected_at, rest
         if client not in listening:
+            is_brief = time.monotonic() - connected_at < _BRIEF_SECONDS
+            rest = min(2 * rest + 0.1, _MAX_REST_SECONDS) if is_brief else 0.0
+            stop.wait(rest)
+            connected_at = time.monotonic()
             session.select(client, folder)
             commands.read_no_further_than_asked(client, session.count_download)
             listening[:] = [client]

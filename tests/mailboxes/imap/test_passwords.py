@@ -2,9 +2,7 @@
 
 import keyring
 import pytest
-from keyring.backend import KeyringBackend
 from keyring.backends import fail
-from keyring.errors import KeyringLocked
 
 from spamfilter.config import Config
 from spamfilter.errors import ConfigError
@@ -13,25 +11,7 @@ from spamfilter.mailboxes.imap import passwords
 from spamfilter.mailboxes.imap.address import parse_address
 from spamfilter.mailboxes.imap.providers import account_of, provider_at
 from tests.support.dovecot import PASSWORD
-
-
-class MemoryKeyring(KeyringBackend):
-    priority = 5
-
-    def __init__(self):
-        self.entries = {}
-        self.is_locked = False
-
-    def get_password(self, service, username):
-        if self.is_locked:
-            raise KeyringLocked("It is locked.")
-        return self.entries.get((service, username))
-
-    def set_password(self, service, username, password):
-        self.entries[service, username] = password
-
-    def delete_password(self, service, username):
-        del self.entries[service, username]
+from tests.support.keyrings import MemoryKeyring
 
 
 @pytest.fixture
@@ -46,7 +26,7 @@ def log_in(url, **settings):
         return mailbox.listing()
 
 
-def test_a_password_is_kept_used_and_removed(dovecot, user, ring):
+def test_a_password_is_kept_and_used(dovecot, user, ring):
     url = dovecot.url(user)
     account, _ = parse_address(url)
     passwords.keep_password(account, PASSWORD)
@@ -55,8 +35,6 @@ def test_a_password_is_kept_used_and_removed(dovecot, user, ring):
         log_in(url, imap_password_command="echo the command comes first")
     with pytest.raises(ConfigError, match="needs a password"):
         log_in(dovecot.url("another"))
-    assert [passwords.remove_password(account) for _ in range(2)] == [True, False]
-    assert ring.entries == {}
 
 
 def test_a_locked_or_missing_keyring_is_named(dovecot, user, ring):
@@ -100,3 +78,21 @@ def test_no_server_is_guessed(domain):
 def test_a_missing_password_comes_with_the_providers_advice(ring):
     with pytest.raises(ConfigError, match="Gmail needs an app password"):
         passwords.find_secret(account_of("me@gmail.com"), Config())
+
+
+def test_each_account_gets_its_own_kind_of_secret(ring):
+    def secret(account, **commands):
+        found = passwords.find_secret(account, Config(**commands))
+        return found.text, found.is_token
+
+    gmail, microsoft = account_of("me@gmail.com"), account_of("me@outlook.com")
+    own, _ = parse_address("imaps://me@mail.example.org")
+    both = {"imap_token_command": "echo token", "imap_password_command": "echo word"}
+    assert secret(gmail, **both) == ("word", False)
+    assert secret(microsoft, **both) == secret(own, **both) == ("token", True)
+    assert secret(own, **both | {"imap_token_command": "true"}) == ("word", False)
+    assert secret(gmail, imap_token_command="echo token") == ("token", True)
+    passwords.keep_password(gmail, "kept")
+    assert secret(gmail, imap_token_command="echo token") == ("kept", False)
+    with pytest.raises(ConfigError, match="Microsoft needs an OAuth2 token"):
+        secret(microsoft, imap_password_command="echo word")
