@@ -9,7 +9,7 @@ from spamfilter.message.formats import calendar_texts, without_uuencoded
 from spamfilter.message.links import find_links
 from spamfilter.message.markup import read_html
 from spamfilter.message.mime import Content, Part
-from spamfilter.message.shown import CALENDAR_TYPES, HTML_TYPES, shown_parts
+from spamfilter.message.shown import CALENDAR_TYPES, HTML_TYPES, Shown, shown_parts
 
 MAX_BODY_BYTES = 5000
 # Attachments and alt texts may not outweigh a body that has a say of its own.
@@ -30,11 +30,15 @@ class Reading:
     """What has been found in the parts that were read so far."""
 
     def __init__(self) -> None:
-        self.links: list[str] = []
+        self.linked: list[tuple[str, bool]] = []
+        """The texts that may hold links, and whether each is from HTML."""
         self.alt_texts: list[str] = []
         self.hidden_characters = 0
         self.tags: list[str] = []
         self.filenames: list[str] = []
+        self.twin_differs = False
+        self.size = 0
+        """How many characters the whole text has."""
         self._calendars_left = _MAX_CALENDARS
 
     def text_of(self, parts: list[Part]) -> str:
@@ -55,13 +59,13 @@ class Reading:
         text, filenames = without_uuencoded(text)
         text = unpadded(text)
         self.filenames += filenames
-        self.links += find_links(text, False)
+        self.linked.append((text, False))
         return text
 
     def _html(self, markup: str) -> str:
         page = read_html(markup)
         text = in_one_line(unpadded(page.text))
-        self.links += find_links(" ".join([*page.addresses, text]), True)
+        self.linked.append((" ".join([*page.addresses, text]), True))
         self.alt_texts += page.alt_texts
         self.hidden_characters += len(in_one_line(unpadded(page.hidden)))
         self.tags += page.tags
@@ -75,31 +79,50 @@ def first_charset(parts: list[Part]) -> str:
     return ""
 
 
-def read_body(parts: list[Part], charset: str) -> tuple[str, str, str]:
-    """Return the body's text, its links, and words for its structure."""
-    shown = shown_parts(parts)
-    reading = Reading()
+def read_bodies(
+    trees: list[list[Part]], charsets: list[str]
+) -> tuple[list[str], list[str], list[str]]:
+    """Return the text of each message's body, its links, and words for its structure."""
+    shown = list(map(shown_parts, trees))
+    readings = [Reading() for _ in trees]
+    texts = list(map(_main_text, readings, shown))
+    texts = list(map(_fitted, readings, shown, texts))
+    links = [[link for linked in each.linked for link in find_links(*linked)] for each in readings]
+    structures = list(map(_structure, readings, links, trees, charsets))
+    return texts, [" ".join(dict.fromkeys(each)) for each in links], structures
+
+
+def _main_text(reading: Reading, shown: Shown) -> str:
     text = reading.text_of(shown.body)
-    structure = []
-    if shown.twins and not text and "img" not in reading.tags:
+    if not shown.twins:
+        return text
+    if not text and "img" not in reading.tags:
         # A blank page is a mailer's fault, and some readers then show the twin.
-        text = reading.text_of(shown.twins)
-    elif shown.twins and _says_something_else(shown.twins[0], text, reading.alt_texts):
-        structure.append("twin_differs")
-    size = len(text)
-    text = excerpt(text, MAX_BODY_BYTES)
+        return reading.text_of(shown.twins)
+    reading.twin_differs = _says_something_else(shown.twins[0], text, reading.alt_texts)
+    return text
+
+
+def _fitted(reading: Reading, shown: Shown, whole: str) -> str:
+    """Return what there is room for of the text, of the alt texts and of the attachments."""
+    text = excerpt(whole, MAX_BODY_BYTES)
     if reading.alt_texts:
         text = _with_aside(text, unpadded(" ".join(dict.fromkeys(reading.alt_texts))))
-    if shown.attachments and size < MAX_BODY_BYTES:
+    if shown.attachments and len(whole) < MAX_BODY_BYTES:
         text = _with_aside(text, reading.text_of(shown.attachments[:_MAX_ATTACHMENTS]))
+    reading.size = max(len(whole), len(text))
+    return text
 
-    structure.append(f"size_{max(size, len(text)).bit_length()}")
-    structure.append(f"links_{len(reading.links).bit_length()}")
+
+def _structure(reading: Reading, links: list[str], parts: list[Part], charset: str) -> str:
+    words = [f"size_{reading.size.bit_length()} links_{len(links).bit_length()}"]
+    if reading.twin_differs:
+        words.append("twin_differs")
     if reading.hidden_characters:
-        structure.append(f"hidden_{reading.hidden_characters.bit_length()}")
-    structure += dict.fromkeys([_describe(part.content, charset) for part in parts])
-    structure += dict.fromkeys(map(_file_type, reading.filenames))
-    return text, " ".join(dict.fromkeys(reading.links)), " ".join(structure + reading.tags)
+        words.append(f"hidden_{reading.hidden_characters.bit_length()}")
+    kinds = [_describe(part.content, charset) for part in parts]
+    kinds += map(_file_type, reading.filenames)
+    return " ".join([*words, *dict.fromkeys(kinds), *reading.tags])
 
 
 def _with_aside(text: str, aside: str) -> str:

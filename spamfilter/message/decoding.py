@@ -78,8 +78,9 @@ def _codec(charset: str) -> str | None:
 
 
 def _detect(data: bytes) -> str:
-    if data.isascii() and _ESCAPE not in data:
-        return "ascii"
+    if _is_utf8(data):
+        return "utf-8"
+    # Loading it would nearly double the time of a hook that scores alone.
     import chardet
 
     lines = (
@@ -128,7 +129,7 @@ def decode_header(value: bytes, charset: str) -> str:
         return value.decode()
     runs = _runs(value)
     unlabelled = b" ".join([data for data, codec in runs if not codec])
-    if _is_utf8(unlabelled) and _ESCAPE not in unlabelled:
+    if _is_utf8(unlabelled):
         default = "utf-8"
     elif not (default := _codec(charset) or "") or default.startswith("utf"):
         default = _detect(unlabelled)
@@ -136,7 +137,7 @@ def decode_header(value: bytes, charset: str) -> str:
 
 
 def _is_utf8(data: bytes) -> bool:
-    return data.decode(errors="ignore").encode() == data
+    return _ESCAPE not in data and (data.isascii() or data.decode(errors="ignore").encode() == data)
 
 
 def _runs(value: bytes) -> list[tuple[bytes, str | None]]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 # Shares of the room. What they leave goes to the words in between.
 _OPENING, _ENDING = 0.6, 0.15
-# Of a very long middle, only so many evenly spaced stretches are looked at.
-_STRETCHES, _STRETCH_CHARACTERS = 8, 2000
+# The middle is sampled in evenly spaced stretches, which widen until their words fill the room.
+_STRETCHES = 8
+_MAX_STRETCH_CHARACTERS = 2000
 _SAMPLE_STEP = 13
 _MAX_LINES = 50_000
 # The spacing of the first words reaches the tokens, as runs of bytes.
@@ -62,14 +63,25 @@ def excerpt(text: str, max_bytes: int) -> str:
         return text
     start = _word_edge(text, int(room * _OPENING))
     end = _word_edge(text, len(text) - int(room * _ENDING))
-    edges, middle = f"{text[:start]} {text[end:].lstrip()}", text[start:end]
-    if (spare := len(middle) - _STRETCHES * _STRETCH_CHARACTERS) > 0:
-        stride = _STRETCH_CHARACTERS + spare // (_STRETCHES - 1)
-        starts = range(0, _STRETCHES * stride, stride)
-        middle = " ".join([middle[start : start + _STRETCH_CHARACTERS] for start in starts])
-    words = list(dict.fromkeys(middle.split()))
-    step = len(" ".join(words)) // max(room - len(edges), 1) + 1
-    return " ".join([edges, *words[::step]])[:room]
+    edges = f"{text[:start]} {text[end:].lstrip()}"
+    return f"{edges} {_distinct_words(text[start:end], room - len(edges))}"[:room]
+
+
+def _distinct_words(text: str, room: int) -> str:
+    """Return about `room` characters of words from all over a text, each once."""
+    for width in (room * 3 // 2 // _STRETCHES + 1, _MAX_STRETCH_CHARACTERS):
+        words = list(dict.fromkeys(_stretches(text, width).split()))
+        if (length := len(" ".join(words))) >= room:
+            break
+    return " ".join(words[:: round(length / max(room, 1)) or 1])
+
+
+def _stretches(text: str, width: int) -> str:
+    if (spare := len(text) - _STRETCHES * width) <= 0:
+        return text
+    stride = width + spare // (_STRETCHES - 1)
+    starts = range(0, _STRETCHES * stride, stride)
+    return " ".join([text[_word_edge(text, at) : _word_edge(text, at + width)] for at in starts])
 
 
 def _is_mostly_blank(sample: str) -> bool:

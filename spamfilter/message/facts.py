@@ -6,13 +6,14 @@ Each fact is one word, `topic_finding`. None is a verdict: training says what it
 import re
 from functools import lru_cache
 from itertools import compress
+from typing import NamedTuple
 
 from spamfilter.message.authentication import topmost_report
-from spamfilter.message.decoding import decode_header
 from spamfilter.message.domains import is_ip_address, registered_domain
-from spamfilter.message.source import BARE_ADDRESS, HOST, Address, bounded, domain_of, read_address
+from spamfilter.message.source import BARE_ADDRESS, HOST, Address, domain_of, read_address
 
 _MAX_HOPS = 8
+_MAX_SENDER_CHARACTERS = 500
 _METHODS = ("spf", "dkim", "dmarc")
 # The results of RFC 8601, and Microsoft's guess for a domain with no DMARC policy.
 _RESULTS = frozenset(
@@ -35,10 +36,10 @@ _ID_HOST = re.compile(rb"@" + HOST)
 _SIGNER = re.compile(rb";\s*+d\s*+=\s*+" + HOST)
 _NAME_WORD = re.compile(r"[^\W\d_]{3,}")
 _LINK_HOST = re.compile(r" ([\w.-]++|\[)")
-_BETWEEN_HOSTS = bytes.maketrans(b"\t\n()=", b"     ")
+_BETWEEN_HOSTS = bytes.maketrans(b"\t\n()=", b"     ").lower()
 _DATE = re.compile(
-    rb"\s*+(?P<weekday>[A-Z][a-z]{2},\s++)?\d\d?\s[A-Z][a-z]{2}\s\d{4}\s\d\d:\d\d:\d\d"
-    rb"\s(?P<zone>[+-]\d{4}|[A-Z]{2,4})(?P<comment>\s\(.*\))?\s*+\Z"
+    rb"\s*+(?:[A-Z][a-z]{2}(,)\s++|)\d\d?\s[A-Z][a-z]{2}\s\d{4}\s\d\d:\d\d:\d\d"
+    rb"\s([+-]\d{4}|[A-Z]{2,4})(?:\s(\().*\)|)\s*+\Z"
 )
 
 _WORDING = {
@@ -106,45 +107,77 @@ def describe_fact(word: str) -> str:
     return _WORDING.get(word) or _TOPIC_WORDING.get(topic, word).format(finding)
 
 
-def read_facts(
-    names: list[bytes], values: list[bytes], hops: list[bytes], subject: str, links: str, text: str
-) -> str:
-    """Return the facts, with a space between each two."""
-    if not hops and b"from" not in names:
-        return ""
-    first = dict(zip(names[::-1], values[::-1], strict=True))
+class Evidence(NamedTuple):
+    """What the facts of one message are drawn from."""
 
-    def value(name: bytes) -> bytes:
-        return bounded(first.get(name, b""))
+    names: list[bytes]
+    values: list[bytes]
+    first: dict[bytes, bytes]
+    """The first header of each name."""
+    sender: str
+    """From, as a reader sees it."""
+    hops: list[bytes]
+    subject: str
+    links: str
+    text: str
 
-    def every(name: bytes) -> list[bytes]:
-        return list(compress(values, map(name.__eq__, names))) if name in first else []
+    def every(self, name: bytes) -> list[bytes]:
+        return list(compress(self.values, map(name.__eq__, self.names)))
 
-    sender = read_address(value(b"from"))
-    domain = sender.domain
-    facts = [_about_from(value(b"from")), f"hops_{min(len(hops), _MAX_HOPS)}"]
-    facts += [
-        _about_recipients((value(b"to") + value(b"cc")).count(b"@")),
-        _about_thread(subject, b"in-reply-to" in first or b"references" in first),
-    ]
-    facts += _about_date(value(b"date"))
-    facts += _about_checks(every(b"authentication-results"), value(b"received-spf"), domain)
-    if domain:
-        facts += [
-            "to_" + _compare(value(b"to"), sender),
-            _about_id(value(b"message-id"), domain),
-            _about_signers(every(b"dkim-signature"), domain),
-            "text_same" if domain in text else "text_other",
-        ]
-        if b"reply-to" in first:
-            facts.append("reply_" + _compare(value(b"reply-to"), sender))
-        if links:
-            facts += _about_links(links, domain)
-        if hops:
-            facts.append("route_same" if _is_on_route(domain, hops) else "route_other")
-    words = " ".join(facts)
+
+def read_facts(batch: list[Evidence]) -> list[str]:
+    """Return each message's facts, with spaces between them."""
+    has_facts = [bool(mail.hops) or b"from" in mail.first for mail in batch]
+    batch = list(compress(batch, has_facts))
+    senders = [read_address(mail.first.get(b"from", b"")) for mail in batch]
+    findings = [list(map(find, batch, senders)) for find in _FINDERS]
+    facts = map(_with_agreement, map(" ".join, zip(*findings, strict=True)))
+    return [next(facts) if has else "" for has in has_facts]
+
+
+def _with_agreement(facts: str) -> str:
     # Naive Bayes weighs each fact alone, and this lets it see that many hold together.
-    return words + _about_agreement(words.count("_same") + words.count("_some"))
+    return facts + _agreement(facts.count("_same") + facts.count("_some"))
+
+
+@lru_cache
+def _agreement(parts: int) -> str:
+    return "".join(f" {'agree' if parts >= step else 'under'}_{step}" for step in _AGREEMENT_STEPS)
+
+
+def _about_from(mail: Evidence, sender: Address) -> str:
+    return _about_name(mail.sender[:_MAX_SENDER_CHARACTERS], sender)
+
+
+@lru_cache(maxsize=4096)
+def _about_name(shown: str, sender: Address) -> str:
+    if not sender.domain:
+        return "from_broken"
+    name = shown.lower().replace(sender.address, "")
+    words = _NAME_WORD.findall(name)
+    owner, _, top = sender.domain.rpartition(".")
+    user = sender.address.partition("@")[0]
+    if "@" in name and BARE_ADDRESS.search(name.encode(errors="replace")):
+        finding = "address"
+    elif not words:
+        finding = "missing"
+    elif any(map(owner.__contains__, words)):
+        finding = "same"
+    else:
+        finding = "user" if any(map(user.__contains__, words)) else "other"
+    return f"name_{finding} tld_{top[:24]}" if top.isalpha() else f"name_{finding}"
+
+
+def _about_recipients(mail: Evidence, sender: Address) -> str:
+    to = mail.first.get(b"to", b"")
+    count = to.count(b"@") + mail.first.get(b"cc", b"").count(b"@")
+    recipients = f"recipients_{1 << count.bit_length() >> 1}"
+    return f"{recipients} to_{_compare(to, sender)}" if sender.domain else recipients
+
+
+def _about_reply(mail: Evidence, sender: Address) -> str:
+    value = mail.first.get(b"reply-to")
+    return f"reply_{_compare(value, sender)}" if sender.domain and value is not None else ""
 
 
 def _compare(value: bytes, sender: Address) -> str:
@@ -154,92 +187,90 @@ def _compare(value: bytes, sender: Address) -> str:
     return "same" if other.domain == sender.domain else "other" if other.domain else "broken"
 
 
-@lru_cache(maxsize=4096)
-def _about_from(value: bytes) -> str:
-    address, domain = read_address(value)
-    if not domain:
-        return "from_broken"
-    name = decode_header(value, "").lower().replace(address, "")
-    words = _NAME_WORD.findall(name)
-    owner, _, top = domain.rpartition(".")
-    user = address.partition("@")[0]
-    if BARE_ADDRESS.search(name.encode(errors="replace")):
-        finding = "address"
-    elif not words:
-        finding = "missing"
-    elif any(word in owner for word in words):
-        finding = "same"
-    else:
-        finding = "user" if any(word in user for word in words) else "other"
-    return f"name_{finding} tld_{top[:24]}" if top.isalpha() else f"name_{finding}"
-
-
-def _about_recipients(count: int) -> str:
-    return "recipients_0" if not count else f"recipients_{1 << count.bit_length() - 1}"
-
-
-def _about_thread(subject: str, has_parent: bool) -> str:
-    is_called_reply = subject[:3].lower() == "re:"
-    if has_parent:
+def _about_thread(mail: Evidence, sender: Address) -> str:
+    is_called_reply = mail.subject[:3].lower() == "re:"
+    if b"in-reply-to" in mail.first or b"references" in mail.first:
         return "thread_reply" if is_called_reply else "thread_renamed"
     return "thread_claimed" if is_called_reply else "thread_new"
 
 
-def _about_date(value: bytes) -> list[str]:
-    if not (date := _DATE.match(value)):
-        return ["date_odd"]
-    form = "commented" if date["comment"] else "plain" if date["weekday"] else "short"
-    zone = date["zone"].decode()
-    topic = {"+": "east", "-": "west"}.get(zone[0], "zone")
-    return [f"date_{form}", f"{topic}_{zone.lstrip('+-')}"]
+def _about_date(mail: Evidence, sender: Address) -> str:
+    date = _DATE.match(mail.first.get(b"date", b""))
+    return _about_date_form(*date.groups()) if date else "date_odd"
 
 
-def _about_id(value: bytes, domain: str) -> str:
-    if not value:
+@lru_cache(maxsize=512)
+def _about_date_form(weekday: bytes | None, zone: bytes, comment: bytes | None) -> str:
+    form = "commented" if comment else "plain" if weekday else "short"
+    topic = {b"+": "east", b"-": "west"}.get(zone[:1], "zone")
+    return f"date_{form} {topic}_{zone.decode().lstrip('+-')}"
+
+
+def _about_id(mail: Evidence, sender: Address) -> str:
+    if not sender.domain:
+        return ""
+    if not (value := mail.first.get(b"message-id")):
         return "id_missing"
     issuer = domain_of(host[1]) if (host := _ID_HOST.search(value)) else ""
-    return "id_same" if issuer == domain else "id_other" if "." in issuer else "id_local"
+    return "id_same" if issuer == sender.domain else "id_other" if "." in issuer else "id_local"
 
 
-def _about_signers(signatures: list[bytes], domain: str) -> str:
-    for signature in signatures:
-        if (signer := _SIGNER.search(b";" + signature)) and domain_of(signer[1]) == domain:
+def _about_signers(mail: Evidence, sender: Address) -> str:
+    if not sender.domain:
+        return ""
+    if b"dkim-signature" not in mail.first:
+        return "signer_missing"
+    for signature in mail.every(b"dkim-signature"):
+        if (signer := _SIGNER.search(b";" + signature)) and domain_of(signer[1]) == sender.domain:
             return "signer_same"
-    return "signer_other" if signatures else "signer_missing"
+    return "signer_other"
 
 
-def _about_links(links: str, domain: str) -> list[str]:
-    targets = set(map(registered_domain, _LINK_HOST.findall(" " + links)))
-    finding = "other" if domain not in targets else "same" if len(targets) == 1 else "some"
-    return [f"links_{finding}", *["links_numeric"] * any(map(is_ip_address, targets))]
+def _about_text(mail: Evidence, sender: Address) -> str:
+    if not sender.domain:
+        return ""
+    return "text_same" if sender.domain in mail.text else "text_other"
 
 
-def _is_on_route(domain: str, hops: list[bytes]) -> bool:
+def _about_links(mail: Evidence, sender: Address) -> str:
+    if not (sender.domain and mail.links):
+        return ""
+    targets = set(map(registered_domain, _LINK_HOST.findall(" " + mail.links)))
+    finding = "other" if sender.domain not in targets else "same" if len(targets) == 1 else "some"
+    return f"links_{finding}" + " links_numeric" * any(map(is_ip_address, targets))
+
+
+def _about_route(mail: Evidence, sender: Address) -> str:
+    hops = f"hops_{min(len(mail.hops), _MAX_HOPS)}"
+    if not (sender.domain and mail.hops):
+        return hops
     # As a host's name, and not as the recipient's address or a part of a longer name.
-    route, name = b" ".join([*hops, b""]).translate(_BETWEEN_HOSTS).lower(), domain.encode()
-    return b".%s " % name in route or b" %s " % name in route or b".%s. " % name in route
+    route, name = b" ".join([*mail.hops, b""]).translate(_BETWEEN_HOSTS), sender.domain.encode()
+    is_named = b".%s " % name in route or b" %s " % name in route or b".%s. " % name in route
+    return f"{hops} route_{'same' if is_named else 'other'}"
 
 
-def _about_checks(reports: list[bytes], received_spf: bytes, domain: str) -> list[str]:
+def _about_checks(mail: Evidence, sender: Address) -> str:
     """Return what the receiving server found. Of several signatures, one that passed counts."""
-    if not reports and not received_spf:
-        return []
+    if b"authentication-results" not in mail.first and b"received-spf" not in mail.first:
+        return ""
     results: dict[str, str] = {}
     envelope = ""
-    for method, result, properties in topmost_report(reports).checks:
+    for method, result, properties in topmost_report(mail.every(b"authentication-results")).checks:
         if method in _METHODS and (method not in results or result == "pass"):
             results[method] = result
         envelope = envelope or properties.get("smtp.mailfrom", "")
-    if words := received_spf.split(None, 1):
+    if words := mail.first.get(b"received-spf", b"").split(None, 1):
         results.setdefault("spf", words[0].decode("latin-1").lower())
     facts = [f"{method}_{result}" for method, result in results.items() if result in _RESULTS]
     # Return-Path would say the same, but only mail that has been delivered has one.
-    if envelope and domain:
-        is_same = registered_domain(envelope.rpartition("@")[2]) == domain
+    if envelope and sender.domain:
+        is_same = registered_domain(envelope.rpartition("@")[2]) == sender.domain
         facts.append("envelope_same" if is_same else "envelope_other")
-    return facts
+    return " ".join(facts)
 
 
-@lru_cache
-def _about_agreement(parts: int) -> str:
-    return "".join(f" {'agree' if parts >= step else 'under'}_{step}" for step in _AGREEMENT_STEPS)
+_FINDERS = (
+    *(_about_from, _about_recipients, _about_reply, _about_thread, _about_date, _about_id),
+    *(_about_signers, _about_text, _about_links, _about_route, _about_checks),
+)

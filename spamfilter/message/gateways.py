@@ -73,9 +73,10 @@ _GATEWAYS: dict[str, Callable[[str], str]] = {
     r"linkedin\.com/(?:redir/redirect|safety/go)|slack-redir\.net/link": _in("url"),
 }
 _READERS = list(_GATEWAYS.values())
-# A pattern that ends with the host's name must end where the host does.
+# A pattern that ends with the host's name must end where the host does. The group that tells which
+# one matched comes last, so that `re` can rule each out by its first letter.
 _WRAPPED = re.compile(
-    rf"(?:[\w-]++\.){{0,4}}?(?:{'|'.join(f'({start})' for start in _GATEWAYS)})"
+    rf"(?:[\w-]++\.){{0,4}}?(?:{'|'.join(f'(?:{start})()' for start in _GATEWAYS)})"
     r"(?:(?<=[/_])|(?=[/?]))",
     re.ASCII,
 )

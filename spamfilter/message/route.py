@@ -5,6 +5,7 @@ milter's has not. Of the entry hop, only what a milter is told is kept: the clie
 """
 
 import re
+from functools import lru_cache
 
 _MAX_HOP_BYTES = 2000
 # The client ends with its address, as Postfix and Sendmail write it, or else before "by".
@@ -25,16 +26,22 @@ def read_route(received: list[bytes]) -> list[bytes]:
         found = _CLIENT.match(value, 0, _MAX_HOP_BYTES)
         if not found:
             continue
-        client = b" ".join(found[1].lower().split()).replace(b"[ipv6:", b"[")
-        if _LOCAL_CLIENT.search(client) or client == b"localhost":
+        entry = _outside_client(found[1])
+        if not entry or _LOCAL_PROTOCOL.search(value, found.end()):
             continue
-        if _LOCAL_PROTOCOL.search(value, found.end()):
-            continue
-        entry = b" from " + _FORGED_NAME.sub(_as_unknown, client)
         if recipient := _RECIPIENT.search(value, found.end()):
             entry += b" for " + recipient[1]
         return [entry, *[hop.rpartition(b";")[0] or hop for hop in received[place + 1 :]]]
     return []
+
+
+@lru_cache(maxsize=4096)
+def _outside_client(written: bytes) -> bytes:
+    """Return a client in one spelling, or nothing if it is local."""
+    client = b" ".join(written.lower().split()).replace(b"[ipv6:", b"[")
+    if _LOCAL_CLIENT.search(client) or client == b"localhost":
+        return b""
+    return b" from " + _FORGED_NAME.sub(_as_unknown, client)
 
 
 def _as_unknown(forged: re.Match[bytes]) -> bytes:

@@ -21,8 +21,13 @@ class Address(NamedTuple):
     """The registered domain."""
 
 
-def bounded(value: bytes) -> bytes:
-    return value if len(value) <= MAX_VALUE_BYTES else squeeze(value, MAX_VALUE_BYTES)
+def first_values(names: list[bytes], values: list[bytes]) -> dict[bytes, bytes]:
+    """Return the first header of each name. One that is padded or too long is cut down."""
+    first = dict(zip(names[::-1], values[::-1], strict=True))
+    for name, value in first.items():
+        if len(value) > MAX_VALUE_BYTES:
+            first[name] = squeeze(value, MAX_VALUE_BYTES)
+    return first
 
 
 def domain_of(host: bytes) -> str:
@@ -39,10 +44,9 @@ def read_address(value: bytes) -> Address:
     return Address(found[0].decode(errors="replace").lstrip("< \t\n").lower(), domain_of(found[1]))
 
 
-def read_source(names: list[bytes], values: list[bytes]) -> str:
+def read_source(first: dict[bytes, bytes]) -> str:
     """Return the list's identifier (RFC 2919) if there is one, or else the sender's address."""
-    if b"list-id" in names:
-        value = bounded(values[names.index(b"list-id")])
-        if identifier := b"".join(value.rpartition(b"<")[2].partition(b">")[0].split()):
-            return identifier.decode(errors="replace").lower()
-    return read_address(bounded(values[names.index(b"from")])).address if b"from" in names else ""
+    value = first.get(b"list-id")
+    if value and (identifier := b"".join(value.rpartition(b"<")[2].partition(b">")[0].split())):
+        return identifier.decode(errors="replace").lower()
+    return read_address(first.get(b"from", b"")).address

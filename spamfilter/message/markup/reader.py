@@ -52,12 +52,11 @@ class Page(NamedTuple):
 
 def read_html(markup: str) -> Page:
     pieces = TAG.split(markup, MAX_TAGS)
-    written = pieces[1::2]
-    rest = TAG.sub(" ", pieces.pop()) if len(written) == MAX_TAGS else ""
-    tags = list(map(TAGS.__getitem__, written))
-    distinct = dict(zip(tags, written, strict=True))
-    names = dict.fromkeys([tag.name for tag in distinct])
-    css = "".join([style_text(tag, text) for tag, text in distinct.items() if tag.name == "style"])
+    tags = list(map(TAGS.__getitem__, pieces[1::2]))
+    rest = TAG.sub(" ", pieces.pop()) if len(tags) == MAX_TAGS else ""
+    distinct = dict.fromkeys(tags)
+    names = {tag.name: None for tag in distinct}
+    css = "".join([style_text(tag) for tag in distinct if tag.name == "style"])
     # A browser supplies these where they are missing, and rules may name them.
     implied = [TAGS[name] for name in ("html", "body") if css and name not in names]
     reader = _Reader(Sheet(css, [*implied, *distinct]), _MAX_STEPS_FOR_TAG * (len(tags) + 1000))
@@ -82,28 +81,34 @@ class _Reader:
     def read(self, tags: list[Tag], texts: list[str]) -> None:
         """Take in each tag, and the text after it."""
         seen, element = self.seen, _ROOT
+        # However much blank space lies between two texts, it comes to one space.
+        is_apart = False
         for tag, text in zip(tags, texts, strict=False):
             if tag.is_end:
                 if tag.parts_words and not element[1].is_removed:
-                    seen.append("\n")
+                    is_apart = True
                 element = element[5] if element[0].name == tag.name else self._end(element, tag)
             elif tag.name:
                 if element[2] in tag.ends:
                     element = self._end_blocks(element, tag)
                 inner = self._open(element, tag)
                 if tag.parts_words and not inner[1].is_removed:
-                    seen.append("\n")
+                    is_apart = True
                 if tag.points and inner[1].shows_images:
                     self.pointers.append(tag)
                 if tag.has_contents:
                     element = inner
             if not text:
                 continue
-            if element[1].is_legible or self._steps_left < 0:
-                seen.append(text)
-            else:
+            if not element[1].is_legible and self._steps_left >= 0:
                 self.hidden.append(text)
-                seen.append(" " * element[1].leaves_gap(text))
+                is_apart = is_apart or element[1].leaves_gap(text)
+            elif text.isspace():
+                is_apart = True
+            else:
+                seen.append(" " + text if is_apart else text)
+                is_apart = False
+        seen.append(" " * is_apart)
 
     def _open(self, parent: _Element, tag: Tag) -> _Element:
         _, look, block, cell_look, keys, _ = parent

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spamfilter.message.markup.looks import Change, change_of
-from spamfilter.message.markup.memo import Memo
 from spamfilter.message.markup.styles import (
     COMMENT,
     DECLARATIONS,
@@ -19,6 +18,7 @@ from spamfilter.message.markup.styles import (
     Style,
 )
 from spamfilter.message.markup.tags import Tag
+from spamfilter.message.memo import Memo
 
 Keys = frozenset[str]
 """What selectors ask of an element: "td", ".class", "#id" and "[attribute". In the keys of an
@@ -109,12 +109,12 @@ class Sheet(dict[tuple[Tag, Keys], tuple[Change | None, Keys]]):
         return self._ancestor_keys.intersection([*kept, *keys, *[f">{key}" for key in keys]])
 
 
-def style_text(tag: Tag, text: str) -> str:
+def style_text(tag: Tag) -> str:
     """Return the CSS in a <style> element."""
     # AMP hides the whole page until its script has run.
     if "amp4email-boilerplate" in tag.attributes:
         return ""
-    css = text.partition(">")[2].rpartition("</")[0]
+    css = tag.contents.rpartition("</")[0]
     return f"@media {media}{{{css}}}" if (media := tag.attributes.get("media")) else css
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from spamfilter.message.markup.memo import Memo
+from spamfilter.message.memo import Memo
 
 Colour = tuple[int, ...]
 """Red, green and blue from 0 to 255, or one of these three."""

@@ -4,8 +4,8 @@ import html
 import re
 
 from spamfilter.message.markup.looks import change_of, is_sliver
-from spamfilter.message.markup.memo import Memo
 from spamfilter.message.markup.styles import DECLARATIONS, Style
+from spamfilter.message.memo import Memo
 
 # Each branch matches whatever follows its opening, so nothing is ever tried twice. Groups repeat a
 # bounded number of times because each turn takes memory: Python before 3.11.5 mismatches
@@ -13,16 +13,18 @@ from spamfilter.message.markup.styles import DECLARATIONS, Style
 TAG = re.compile(
     r"""<(
         /[a-zA-Z]++(?=>)
-      | (?i:style|script)(?=[\s/>])[^<]*+.*?(?:</(?i:style|script)|\Z)[^>]*+
-      | /?[a-zA-Z][^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|)[^>=]*+){0,9999}[^>]*+  # ">" may be quoted
+      | [sS](?i:tyle|cript)(?=[\s/>])[^<]*+.*?(?:</(?i:style|script)|\Z)[^>]*+
+      | /?[a-zA-Z][^>=]*+
+        (?:(?=>)|(?:=\s*+(?:"[^"]*+"|'[^']*+'|)[^>=]*+){0,9999}[^>]*+)        # ">" may be quoted
       | !(?=--)                                                                # a comment
       | [!?/][^>]*+                                                            # a declaration
-    )(?:(?<=<!)--(?:-?>|(?:[^-]*+-(?!-!?>)){0,999}[^-]*+.*?(?:--!?>|\Z))|>?)""",
+    )(?:>|(?<=<!)--(?:-?>|(?:[^-]*+-(?!-!?>)){0,999}[^-]*+.*?(?:--!?>|\Z))|)""",
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
-_NAME = re.compile(r"/?([a-zA-Z][^\s/>]*+)", re.ASCII)
+_NAME = re.compile(r"/?[a-zA-Z][^\s/>]*+|", re.ASCII)
 _ATTRIBUTE = re.compile(
-    r"""([^\s/="']++)(?:\s*+=\s*+["']?+|)((?<=")[^"]*+|(?<=')[^']*+|(?<=[=\s])\S*+|)""", re.ASCII
+    r"""([^\t-\r /="']++)(?:="|\s*+=\s*+["']?+|)((?<=")[^"]*+|(?<=')[^']*+|(?<=[=\s])\S*+|)""",
+    re.ASCII,
 )
 _ENTITY = re.compile(r"(&#?\w{1,32};?)")
 _ENTITIES = Memo(html.unescape)
@@ -78,37 +80,47 @@ class Tag:
     """A tag, read once however often it is written."""
 
     __slots__ = (
-        *("address", "attributes", "change", "defaults", "ends", "has_contents", "style"),
-        *("is_block", "is_end", "name", "parts_words", "points"),
+        *("address", "attributes", "change", "contents", "defaults", "ends", "has_contents"),
+        *("is_block", "is_end", "name", "parts_words", "points", "style"),
     )
 
     def __init__(self, text: str) -> None:
-        opening = _NAME.match(text)
-        name = opening[1].lower() if opening else ""
-        self.is_end = text[0] == "/"
-        # A browser reads on in the body after its end tag.
-        if not name or (self.is_end and name in ("body", "html")):
-            name, self.is_end = "", False
+        opening = _NAME.match(text)[0]  # type: ignore[index]
+        name, self.is_end, self.has_contents, self.is_block, self.parts_words, self.ends = _KINDS[
+            opening
+        ]
         self.name = name
         """Empty for what has no effect, such as a comment."""
-        self.has_contents = name not in _EMPTY
-        self.is_block = name in BLOCKS
-        self.parts_words = name in _PARTING
-        self.ends = _ENDS.get(name, _NONE)
-        self.attributes = {} if self.is_end or not name else _attributes(name, text)
-        get = self.attributes.get
+        self.contents = ""
+        """What a <style> holds."""
+        if name == "style" or name == "script":
+            text, _, self.contents = text.partition(">")
+        self.attributes = attributes = _attributes(text[len(opening) :]) if name else {}
+        get = attributes.get
         self.address: str = get("href") or get("src") or get("action", "")
-        self.points = bool(self.address) or name == "img"
+        self.points = name == "img" or self.address != ""
         """Whether it leads to a page or stands for an image."""
-        self.defaults = _defaults(name, self.attributes)
+        self.defaults = _defaults(name, attributes)
         """As CSS, what its name and attributes ask for. Any other CSS overrides it."""
         self.style = unescape(css[:_MAX_STYLE_CHARACTERS]) if (css := get("style")) else ""
         self.change = _CHANGES[self.defaults + self.style]
         """Its effect if no style sheet has a rule for it."""
 
 
+def _kind(opening: str) -> tuple[str, bool, bool, bool, bool, frozenset[str]]:
+    """Return what a tag's name alone says, in the order that `Tag` takes it."""
+    # A browser reads on in the body after its end tag.
+    opening = "" if opening.lower() in ("/body", "/html") else opening.lower()
+    name = opening.removeprefix("/")
+    ends = _ENDS.get(name, _NONE)
+    return name, name != opening, name not in _EMPTY, name in BLOCKS, name in _PARTING, ends
+
+
 def unescape(text: str) -> str:
-    done = ""
+    if "&" not in text:
+        return text
+    # Most entities in mail are these two, and they come in hundreds.
+    done, text = "", text.replace("&nbsp;", "\xa0").replace("&zwnj;", "\u200c")
     while "&" in text:
         *pieces, text = _ENTITY.split(text, _ENTITIES_AT_ONCE)
         pieces[1::2] = map(_ENTITIES.__getitem__, pieces[1::2])
@@ -125,12 +137,12 @@ def alt_text(image: Tag) -> str:
     return "" if _IS_SPECK[sizes + image.style] else get("alt", "")
 
 
-def _attributes(name: str, text: str) -> dict[str, str]:
+def _attributes(text: str) -> dict[str, str]:
     """Of two attributes with one name, the first counts."""
-    if name in ("style", "script"):
-        text = text.partition(">")[0]
-    found = _ATTRIBUTE.split(text[len(name) :], _MAX_ATTRIBUTES)
-    return {found[at].lower(): found[at + 1] for at in range(len(found) - 3, 0, -3)}
+    found, attributes = _ATTRIBUTE.split(text, _MAX_ATTRIBUTES), {}
+    for at in range(len(found) - 3, 0, -3):
+        attributes[found[at].lower()] = found[at + 1]
+    return attributes
 
 
 def _defaults(name: str, attributes: dict[str, str]) -> str:
@@ -146,6 +158,7 @@ def _style(css: str) -> Style:
     return normal | important
 
 
+_KINDS = Memo(_kind)
 _CHANGES = Memo(lambda css: change_of(_style(css)))
 _IS_SPECK = Memo(lambda css: is_sliver(_style(css)))
 TAGS = Memo(Tag)

@@ -1,23 +1,23 @@
 """Remember what was made of a text, in bounded memory however long the texts are."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import AnyStr, TypeVar
 
 _Value = TypeVar("_Value")
-_MAX_CHARACTERS = 1_000_000
+_MAX_CHARACTERS = 4_000_000
 _MAX_TEXT_CHARACTERS = 50_000
 # About what an entry takes beside its text.
 _ENTRY_CHARACTERS = 400
 
 
-class Memo(dict[str, _Value]):
-    """`memo[text]` is `read(text)`. Mail repeats its tags and styles, and so does a sender."""
+class Memo(dict[AnyStr, _Value]):
+    """`memo[text]` is `read(text)`. Mail repeats its headers, tags and styles."""
 
-    def __init__(self, read: Callable[[str], _Value]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[AnyStr], _Value]) -> None:
+        self._read: Callable[[AnyStr], _Value] = read
         self._characters = 0
 
-    def __missing__(self, text: str) -> _Value:
+    def __missing__(self, text: AnyStr) -> _Value:
         if len(text) > _MAX_TEXT_CHARACTERS:
             return self._read(text)
         self._characters += len(text) + _ENTRY_CHARACTERS
