@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from spamfilter.accounts.fetching import Fetcher
+from spamfilter.accounts.history.acts import Act
 from spamfilter.accounts.report import Progress, Report
 from spamfilter.accounts.state import State
 from spamfilter.engine.spam_filter import SpamFilter
@@ -13,6 +14,8 @@ class Context(NamedTuple):
     state: State
     fetcher: Fetcher
     report: Report
+    act: Act
+    """What goes into the history."""
     progress: Progress
     dry_run: bool
     """The state is a scratch copy, and neither the mail nor the model may be changed."""
@@ -21,5 +24,5 @@ class Context(NamedTuple):
 class Step:
     def __init__(self, context: Context) -> None:
         self._spam_filter, self._state = context.spam_filter, context.state
-        self._fetcher, self._report = context.fetcher, context.report
+        self._fetcher, self._report, self._act = context.fetcher, context.report, context.act
         self._progress, self._dry_run = context.progress, context.dry_run

@@ -9,7 +9,9 @@ from spamfilter.results import Label, Verdict
 
 DAY_SECONDS = 24 * 3600
 
-Cause = Literal["found", "delivered", "sorted", "filed", "moved", "answered", "keyword", "ignored"]
+Cause = Literal[
+    "found", "delivered", "sorted", "filed", "moved", "answered", "keyword", "undone", "ignored"
+]
 """The last thing of note that happened to a message.
 
 found      It was there when its folder was first followed.
@@ -19,8 +21,11 @@ filed      It was archived, or it reached Junk unseen by us but probably by a pe
 moved      A person moved it into Junk, or out of Junk or Unsure.
 answered   A person replied to it or flagged it.
 keyword    It was given $Junk or $NotJunk.
+undone     `undo` moved it back, or took back the label that a round gave it.
 ignored    It cannot be read, or is a forward in a folder of forwards.
 """
+UNDECIDED: tuple[Cause, ...] = ("delivered", "sorted", "undone")
+"""The causes that say nothing of what a person thinks of a message."""
 
 Owed = Literal["refresh", "restore"]
 """The model may hold an older tokenizer's reading of it; or is a new model, which may lack it."""

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from spamfilter.accounts import tracing
 from spamfilter.accounts.context import Context, Step
-from spamfilter.accounts.copies import DAY_SECONDS, Copy
+from spamfilter.accounts.copies import DAY_SECONDS, UNDECIDED, Copy
+from spamfilter.accounts.history.acts import Action, Entry
+from spamfilter.accounts.history.naming import lasting_source, read_heading
 from spamfilter.accounts.kept import KEEP_DAYS
 from spamfilter.accounts.report import Event
 from spamfilter.accounts.rules import HAM_DAYS, JUNK_DAYS, may_move
@@ -21,6 +23,12 @@ def model_mark(spam_filter: SpamFilter) -> str:
     """Return a short text that changes whenever scores or verdicts may have."""
     facts = spam_filter.model_id(), spam_filter.status()
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
+
+
+def entry_for(action: Action, copy: Copy, result: Result) -> Entry:
+    """Say for the history what verdict a message got, and on what grounds."""
+    why = result.reason or "score"
+    return Entry(action, copy.identity or b"", result.verdict, why, result.probability)
 
 
 class Judge(Step):
@@ -71,6 +79,13 @@ class Judge(Step):
         if result.verdict != copy.verdict:
             why = "again" if copy.verdict else "new"
             self._report.events.append(Event.about(copy, "judged", mail.source, result, why))
+            is_new = not copy.verdict and not copy.is_backlog and not copy.label
+            entry = entry_for("judged", copy, result)
+            self._act.entries.append(
+                entry._replace(filed_as=copy.stamp or result.verdict) if is_new else entry
+            )
+        self._act.sources[copy.identity or b""] = lasting_source(mail)
+        self._act.headings[copy.identity or b""] = read_heading(mail.raw)
         copy.verdict, copy.score, copy.scored_by = result.verdict, result.score, self.mark
         copy.is_suspect = copy.is_suspect or not {result.verdict, copy.stamp} <= {"ham", None}
         self.results[copy] = mail.source, result
@@ -98,6 +113,9 @@ class Judge(Step):
                 unknown.append(copy)
         self._state.save(copy for copy in untraced if copy.cause)
         self._state.remove(superseded)
+        moved = (copy for copy in untraced if copy.cause)
+        for copy, mail in self._fetcher.fetch(moved, download=False):
+            self._act.sources[copy.identity or b""] = lasting_source(mail)
         self._report.on_both_sides = len(self.on_both_sides)
         return unknown
 
@@ -105,7 +123,7 @@ class Judge(Step):
         """Could a new score move this message, or make a label of it?"""
         if may_move(copy, self._state.now):
             return True
-        if copy.label or copy.cause not in ("delivered", "sorted"):
+        if copy.label or copy.cause not in UNDECIDED:
             return False
         days = (self._state.now - copy.since) / DAY_SECONDS
         if copy.side == "spam":

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from spamfilter.accounts.context import Context, Step
 from spamfilter.accounts.copies import Copy, Folder
+from spamfilter.accounts.history.lessons import LessonLog
 from spamfilter.accounts.judging import Judge
 from spamfilter.accounts.report import Event
 from spamfilter.accounts.rules import Rule, rule_for
@@ -73,6 +74,7 @@ class Teacher(Step):
         tasks = {c: task for c, task in tasks.items() if task.is_firm or c.identity not in firm}
         done += self._carry_out(tasks) if tasks else []
         self._state.update(done, "label", "is_doubted", "owed", "is_backlog")
+        self._state.commit()
         training = self._report.training
         self._report.training = training._replace(known=training.known + self._known)
 
@@ -89,13 +91,14 @@ class Teacher(Step):
         is_firm = copy.cause in ("moved", "answered")
         if learned and learned.is_stale:
             return _Task(learned.label, is_firm and learned.label == copy.side, "refreshed")
-        if not learned and copy.label and copy.owed == "restore":
+        if not learned and copy.label and copy.owed == "restore" and copy.cause != "undone":
             return _Task(copy.label, is_firm, "restored")
         return None
 
     def _carry_out(self, tasks: dict[Copy, _Task]) -> list[Copy]:
         """Teach those lessons whose mail can be had, and return their copies."""
         sources: dict[Copy, str] = {}
+        log = LessonLog()
 
         def lessons() -> Iterator[Lesson]:
             # Going over old mail again can wait for a day with room in its budget.
@@ -103,13 +106,15 @@ class Teacher(Step):
             new = [copy for copy in tasks if not copy.label]
             for copy, mail in chain(self._fetcher.fetch(new), self._fetcher.fetch_in_budget(old)):
                 sources[copy] = mail.source
+                log.note(copy.folder.name if copy.folder else "", tasks[copy].why, mail, mail.raw)
                 yield Lesson(mail.raw, tasks[copy].label, tasks[copy].is_firm)
 
         if self._dry_run:
             sources = {copy: copy.folder.name for copy in tasks if copy.folder}
         else:
             taught = self._spam_filter.teach(self._progress(lessons(), "Learning"))
-            self._report.training, self._report.changes = taught.training, taught.changes
+            self._report.training = taught.training
+            log.add_to(self._act, taught.identities, taught.changes)
             self._state.set_note("model id", self._spam_filter.model_id() or "")
         copies, events = list(sources), {}
         for copy, learned in zip(copies, _learned(self._spam_filter, copies), strict=True):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 
+from spamfilter.accounts.history.lessons import LessonLog
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mailbox, open_mailbox
@@ -29,6 +30,7 @@ class NamedMail:
         self._notify = notify
         self.sources: list[str] = []
         """Where each lesson so far came from."""
+        self.log = LessonLog()
         with ExitStack() as opening:
             self._mailboxes = [
                 (
@@ -57,11 +59,13 @@ class NamedMail:
 
     def _messages(self, mailbox: Mailbox, label: Label) -> Iterator[bytes]:
         is_checked = self._attached or (self._attached is None and label == "spam")
+        why = "named" if mailbox.is_single else "mailbox"
         count = forwards = 0
         for mail in mailbox.read():
             inner = forwarded(mail.raw) if is_checked else []
             count, forwards = count + 1, forwards + bool(inner)
             for raw in inner if self._attached else [mail.raw]:
+                self.log.note(mailbox.name, why, mail, raw)
                 self.sources.append(mail.source)
                 yield raw
         if self._attached and forwards < count:

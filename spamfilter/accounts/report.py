@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 from spamfilter.accounts.copies import Copy, Folder
-from spamfilter.results import Change, Label, Result, Training, Verdict
+from spamfilter.results import Label, Result, Training, Verdict
 
 Action = Literal["judged", "moved", "learned"]
 Progress = Callable[[Iterable[Any], str], Iterable[Any]]
@@ -43,8 +43,6 @@ class Event(NamedTuple):
 @dataclass
 class Report:
     events: list[Event] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
-    """What became of the ledger, from which it can be put back."""
     sizes: dict[Folder, int | None] = field(default_factory=dict)
     """How many messages each folder holds, if it could be listed."""
     problems: dict[Folder, Exception] = field(default_factory=dict)

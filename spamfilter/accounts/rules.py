@@ -137,7 +137,7 @@ def rule_for(copy: Copy, now: int, thin: Container[Label | None]) -> Rule:
 
 def may_move(copy: Copy, now: int) -> bool:
     """May we take this message out of its folder, if its verdict calls for that?"""
-    if copy.side != "ham" or copy.marks & Mark.NOT_JUNK.value:
+    if copy.side != "ham" or copy.cause == "undone" or copy.marks & Mark.NOT_JUNK.value:
         return False
     if copy.label or (copy.cause, copy.keyword) == ("keyword", "spam"):
         return copy.label != "ham"

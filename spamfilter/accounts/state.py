@@ -211,14 +211,15 @@ class State:
     def note_round(self, account: str, error: str) -> None:
         name = os.fsencode(account)
         self._database.execute("INSERT OR IGNORE INTO health (account) VALUES (?)", (name,))
+        # Each pushes the other back, so that two rounds in one second keep their order.
         if error:
-            self._database.execute(
-                "UPDATE health SET failed_at = ?, error = ? WHERE account = ?",
-                (self.now, os.fsencode(error), name),
-            )
+            change = "failed_at = :now, good_at = min(good_at, :now - 1), error = :error"
         else:
-            query = "UPDATE health SET good_at = ? WHERE account = ?"
-            self._database.execute(query, (self.now, name))
+            change = "good_at = :now, failed_at = min(failed_at, :now - 1)"
+        self._database.execute(
+            f"UPDATE health SET {change} WHERE account = :name",
+            {"now": self.now, "error": os.fsencode(error), "name": name},
+        )
 
     def _write_folder(self, folder: Folder) -> None:
         self._database.execute(

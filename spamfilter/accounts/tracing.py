@@ -33,7 +33,7 @@ def inherit(copy: Copy, earlier: Copy, now: int) -> None:
     for name in _INHERITED:
         setattr(copy, name, getattr(earlier, name))
     if copy.place == earlier.bound_for:
-        copy.cause, copy.since = "sorted", met_at
+        copy.cause, copy.since = "undone" if copy.cause == "undone" else "sorted", met_at
     elif copy.side != earlier.side:
         copy.cause = _cause_of_crossing(copy, earlier, met_at, now)
         copy.since, copy.label = met_at, None
@@ -41,7 +41,7 @@ def inherit(copy: Copy, earlier: Copy, now: int) -> None:
             return  # Whoever junks what they have answered has changed their mind.
     elif not _is_archived(earlier, copy):
         copy.bound_for = earlier.bound_for
-    elif copy.cause == "delivered":
+    elif copy.cause == "delivered" or (copy.cause == "undone" and not copy.label):
         copy.cause = "filed"
     note_marks(copy, earlier.marks)
 

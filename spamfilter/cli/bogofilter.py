@@ -7,17 +7,18 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, BinaryIO
 
 from spamfilter.cli.main import prepare_process
 from spamfilter.delivery.reasons import describe_fault
 from spamfilter.errors import ConfigError, MailboxError
 from spamfilter.message.stamp import header_pattern, splice
-from spamfilter.results import Lesson, Result
+from spamfilter.results import Change, Label, Lesson, Result
 from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
+    from spamfilter.accounts.history.lessons import LessonLog
     from spamfilter.engine.spam_filter import SpamFilter
 
 EXIT_CODES = {"spam": 0, "ham": 1, "unsure": 2}
@@ -162,6 +163,7 @@ def _open_filter(call: Call) -> "SpamFilter":
 
 
 def _register(call: Call) -> None:
+    from spamfilter.accounts.history.lessons import LessonLog
     from spamfilter.mailboxes import read_mail
     from spamfilter.message.identity import identity
 
@@ -172,14 +174,31 @@ def _register(call: Call) -> None:
     places = ["-"] if paths is None else list(map(os.path.abspath, paths))
     with _open_filter(call) as spam_filter:
         mails = read_mail(places, spam_filter.home, spam_filter.config, as_ham="n" in call)
-        messages = (mail.raw for mail in mails)
+        log = LessonLog()
+        messages = log.noting(mails, places[0] if len(places) == 1 else "", "named")
         if "s" in call or "n" in call:
+            label: Label = "spam" if "s" in call else "ham"
+            first = list(islice(messages, 2))
+            lessons = (Lesson(raw, label, firm=len(first) == 1) for raw in chain(first, messages))
             # This undoes the other label, so -Ns and -Sn need nothing more.
-            spam_filter.learn(messages if "n" in call else (), messages if "s" in call else ())
-            return
-        names, label = list(map(identity, messages)), "spam" if "S" in call else "ham"
-        pairs = zip(names, spam_filter.learned(names), strict=True)
-        spam_filter.restore({name: None for name, was in pairs if was and was.label == label})
+            _, changes, names = spam_filter.teach(lessons, moves_are_firm=True)
+        else:
+            names, label = list(map(identity, messages)), "spam" if "S" in call else "ham"
+            pairs = zip(names, spam_filter.learned(names), strict=True)
+            unwanted = (name for name, was in pairs if was and was.label == label)
+            changes = spam_filter.restore(dict.fromkeys(unwanted))
+        _record(spam_filter, log, names, changes)
+
+
+def _record(
+    spam_filter: "SpamFilter", log: "LessonLog", identities: list[bytes], changes: list[Change]
+) -> None:
+    from spamfilter.accounts.history.acts import Act
+    from spamfilter.accounts.history.recording import record
+
+    act = Act("bogofilter")
+    log.add_to(act, identities, changes)
+    record(act, spam_filter, _say)
 
 
 class _Classifier:
@@ -281,11 +300,17 @@ class _Classifier:
 
     def _update(self) -> None:
         """Learn our own verdicts, but never over what somebody has taught."""
+        from spamfilter.accounts.history.lessons import LessonLog
+        from spamfilter.mailboxes import Mail
         from spamfilter.message.identity import identity
 
         learned = self._filter().learned([identity(lesson.raw) for lesson in self._lessons])
         pairs = zip(self._lessons, learned, strict=True)
-        self._filter().teach(lesson for lesson, was in pairs if was is None)
+        lessons, log = [lesson for lesson, was in pairs if was is None], LessonLog()
+        for lesson in lessons:
+            log.note("", "verdict", Mail(lesson.raw, source=""), lesson.raw)
+        taught = self._filter().teach(lessons)
+        _record(self._filter(), log, taught.identities, taught.changes)
 
 
 def _line(call: Call, result: Result) -> str | None:
@@ -315,5 +340,9 @@ def _version() -> str:
 
 
 def _complain(error: BaseException) -> None:
+    _say(describe_fault(error))
+
+
+def _say(text: str) -> None:
     with suppress(OSError):
-        os.write(2, os.fsencode(f"spamfilter-bogofilter: {printable(describe_fault(error))}\n"))
+        os.write(2, os.fsencode(f"spamfilter-bogofilter: {printable(text)}\n"))

@@ -1,8 +1,11 @@
 """The table of commands."""
 
-from typing import Annotated
+from collections.abc import Callable
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from spamfilter.cli.backup import export, import_
 from spamfilter.cli.classify import classify
@@ -11,6 +14,7 @@ from spamfilter.cli.doctor import doctor
 from spamfilter.cli.evaluate import evaluate
 from spamfilter.cli.explain import explain
 from spamfilter.cli.filter import filter
+from spamfilter.cli.history import history
 from spamfilter.cli.init import init
 from spamfilter.cli.run import run
 from spamfilter.cli.senders import allow, block
@@ -18,8 +22,36 @@ from spamfilter.cli.serve import serve
 from spamfilter.cli.status import status
 from spamfilter.cli.sync import sync
 from spamfilter.cli.train import forget, retrain, train
+from spamfilter.cli.undo import undo
+
+Command = Callable[..., None]
+
+GROUPS: dict[str, tuple[Command, ...]] = {
+    "Commands": (init, run, history, undo, explain, allow, block, status),
+    "Commands for mail that you name": (train, forget, classify, filter, sync),
+    "Commands for the model": (retrain, evaluate, export, import_),
+    "Commands for a mail server": (serve, doctor),
+}
+
+
+def _name_of(command: Command) -> str:
+    return command.__name__.rstrip("_")
+
+
+class _Grouped(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        room = formatter.width - width - 4
+        for title, group in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    (name.ljust(width), self.commands[name].get_short_help_str(room))
+                    for name in map(_name_of, group)
+                )
+
 
 app = typer.Typer(
+    cls=_Grouped,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -58,24 +90,5 @@ def spamfilter(
     """
 
 
-COMMANDS = (
-    init,
-    run,
-    train,
-    forget,
-    sync,
-    classify,
-    explain,
-    filter,
-    allow,
-    block,
-    status,
-    retrain,
-    export,
-    import_,
-    evaluate,
-    serve,
-    doctor,
-)
-for command in COMMANDS:
-    app.command(command.__name__.rstrip("_"))(command)
+for command in chain.from_iterable(GROUPS.values()):
+    app.command(_name_of(command))(command)

@@ -14,7 +14,7 @@ from spamfilter.cli.common import (
     notify,
     with_progress,
 )
-from spamfilter.results import LABELS, Forgetting, Label, Training
+from spamfilter.results import LABELS, Label, Training
 from spamfilter.system.display import printable
 
 _MAX_NAMED = 20
@@ -62,6 +62,8 @@ def train(
         raise typer.BadParameter("give --ham PATH, --spam PATH or both.")
     check_stdin_once(ham + spam)
 
+    from spamfilter.accounts.history.acts import Act
+    from spamfilter.accounts.history.recording import record
     from spamfilter.accounts.named_mail import NamedMail
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.system.parallel import CORES
@@ -75,6 +77,9 @@ def train(
     ):
         lessons = with_progress(named.lessons(firm), "Reading")
         taught = spam_filter.teach(lessons, stemming=stem, moves_are_firm=True)
+        act = Act("train", user or "")
+        named.log.add_to(act, taught.identities, taught.changes)
+        record(act, spam_filter, notify)
         status = spam_filter.status()
     _show_training(taught.training)
     _show_doubted(named.doubted(taught))
@@ -131,22 +136,32 @@ def forget(
     if bool(paths) == bool(taught_by):
         raise typer.BadParameter("give either a PATH or --taught-by NAME.")
 
+    from spamfilter.accounts.history.acts import Act
+    from spamfilter.accounts.history.lessons import add_changes
+    from spamfilter.accounts.history.recording import record
     from spamfilter.accounts.named_mail import NamedMail
     from spamfilter.engine.spam_filter import SpamFilter
+    from spamfilter.message.identity import identity
 
+    act = Act("forget", user or "")
     with SpamFilter(home, user=user) as spam_filter:
         if taught_by:
-            changes = spam_filter.restore(dict.fromkeys(spam_filter.taught_by(taught_by)))
-            done = Forgetting(sum(change.after is None for change in changes), 0)
+            identities = spam_filter.taught_by(taught_by)
+            act.changes = spam_filter.restore(dict.fromkeys(identities))
+            add_changes(act, act.changes, "withdrawn")
         else:
             # As spam, so that nothing in an export from Gmail is left out.
             given: list[tuple[str, Label]] = [(path, "spam") for path in paths or ()]
             named = NamedMail(given, spam_filter.home, spam_filter.config, attached, notify)
             with closing(named):
                 lessons = with_progress(named.lessons(firm=True), "Reading")
-                done = spam_filter.forget(lesson.raw for lesson in lessons)
-    unknown = f"; {done.unknown:,} never learned" if done.unknown else ""
-    print(f"Forgot {done.forgotten:,}{unknown}.{'' if done.forgotten else ' Nothing changed.'}")
+                identities = [identity(lesson.raw) for lesson in lessons]
+            named.log.add_to(act, identities, spam_filter.restore(dict.fromkeys(identities)))
+        record(act, spam_filter, notify)
+    forgotten = sum(change.after is None for change in act.changes)
+    unknown = len(set(identities)) - forgotten
+    never = f"; {unknown:,} never learned" if unknown else ""
+    print(f"Forgot {forgotten:,}{never}.{'' if forgotten else ' Nothing changed.'}")
 
 
 def retrain(

@@ -1,15 +1,20 @@
 """Train in other threads, so that scoring never waits. Waiting lessons share one commit."""
 
 import asyncio
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
+from spamfilter.accounts.history.acts import Act
+from spamfilter.accounts.history.lessons import LessonLog
+from spamfilter.accounts.history.recording import record
 from spamfilter.delivery.models import Models
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import StoreUnavailableError
+from spamfilter.mailboxes.base import Mail
 from spamfilter.message.identity import identity
-from spamfilter.results import Label, Learned, Lesson
+from spamfilter.results import Change, Label, Learned, Lesson
 
 MAX_LEARNERS = 4
 # Behind a long training, requests that queued without end would take every connection.
@@ -17,6 +22,8 @@ WAIT_SECONDS = 30
 # A mail client waits for no lesson, so these are what stop it from filling the memory.
 MAX_WAITING = 10_000
 MAX_WAITING_BYTES = 256 << 20
+
+log = logging.getLogger(__name__)
 
 
 class Order(NamedTuple):
@@ -120,12 +127,23 @@ def _obey(spam_filter: SpamFilter, orders: dict[bytes, Order]) -> list[str]:
     teacher = next(iter(orders.values())).teacher
     before = dict(zip(orders, spam_filter.learned(list(orders)), strict=True))
     allowed = {name: order for name, order in orders.items() if _may(order, before[name])}
+    changes = []
     if lessons := [Lesson(raw, label, not teacher) for raw, label, *_ in allowed.values() if label]:
-        spam_filter.teach(lessons, teacher=teacher)
+        changes += spam_filter.teach(lessons, teacher=teacher).changes
     if unwanted := [name for name, order in allowed.items() if before[name] and not order.label]:
-        spam_filter.restore(dict.fromkeys(unwanted))
+        changes += spam_filter.restore(dict.fromkeys(unwanted))
+    _record(spam_filter, orders, changes)
     after = spam_filter.learned(list(orders))
     return list(map(_outcome, orders.values(), before.values(), after))
+
+
+def _record(spam_filter: SpamFilter, orders: dict[bytes, Order], changes: list[Change]) -> None:
+    first, lessons = next(iter(orders.values())), LessonLog()
+    for order in orders.values():
+        lessons.note("", "told", Mail(order.raw, source=""), order.raw)
+    act = Act("serve", first.user or "", first.teacher)
+    lessons.add_to(act, list(orders), changes)
+    record(act, spam_filter, partial(log.warning, "%s"))
 
 
 def _may(order: Order, learned: Learned | None) -> bool:

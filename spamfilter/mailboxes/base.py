@@ -79,7 +79,7 @@ class Mailbox(ABC):
         return 0
 
     def source(self, key: str) -> str:
-        """Say where a message is without fetching it: its own source on IMAP, else our name."""
+        """Say where a message is without fetching it: its own source if we can, else our name."""
         return self.name
 
     def download_sizes(self, keys: Collection[str]) -> dict[str, int]:

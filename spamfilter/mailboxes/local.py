@@ -9,7 +9,7 @@ from spamfilter.mailboxes.files import FileFolder, Files, MailFile, Stream
 from spamfilter.mailboxes.forms import is_plain_mbox
 from spamfilter.mailboxes.maildir import Maildir, is_in_maildir, is_maildir, read_named
 from spamfilter.mailboxes.mbox import Mbox
-from spamfilter.mailboxes.single import NUMBERED, OneMessage, open_numbered
+from spamfilter.mailboxes.single import KEYED, NUMBERED, OneMessage, open_keyed, open_numbered
 from spamfilter.mailboxes.takeout import GmailSelection
 
 
@@ -57,6 +57,9 @@ def _open_single(path: str, home: str) -> OneMessage | None:
     if numbered and (numbered["file"] == "-" or os.path.isfile(numbered["file"])):
         file = _open_file(numbered["file"], home)
         return open_numbered(file, int(numbered["number"]), numbered["check"])
+    keyed = None if os.path.lexists(path) else KEYED.fullmatch(path)
+    if keyed and os.path.isfile(keyed["file"]):
+        return open_keyed(_open_file(keyed["file"], home), keyed["key"])
     return OneMessage(os.path.abspath(path), read_named(path)) if is_in_maildir(path) else None
 
 

@@ -11,6 +11,7 @@ from spamfilter.mailboxes.marks import Mark
 from spamfilter.mailboxes.state_headers import NumberedMail
 
 NUMBERED = re.compile(r"(?s)(?P<file>.+):(?P<number>[0-9]{1,12})(?:@(?P<check>[0-9a-f]{8}))?")
+KEYED = re.compile(r"(?s)(?P<file>.+)@(?P<key>[0-9a-f]{32})")
 
 
 class OneMessage(Mailbox):
@@ -36,6 +37,15 @@ class OneMessage(Mailbox):
     def close(self) -> None:
         if self._within:
             self._within.close()
+
+
+def open_keyed(file: Files, key: str) -> OneMessage:
+    """Open the message that has this key, wherever in the file it has come to be."""
+    with closing(file.read_all()) as mails:
+        for mail in mails:
+            if mail.key == key:
+                return OneMessage(f"{file.name}@{key}", mail)
+    raise MailboxError(f"{file.path}@{key} is no longer in that file: it was moved or deleted.")
 
 
 def open_numbered(file: Files, number: int, check: str | None) -> OneMessage:

@@ -114,6 +114,12 @@ class Maildir(Mailbox):
     def changes(self, stop: Event, seconds: float) -> Generator[bool, None, None]:
         return file_changes(list(map(self._join, self._places())) or [self.path], stop, seconds)
 
+    def source(self, key: str) -> str:
+        if not self._files:
+            self._scan()
+        # Without its flags, and in the wrong one of new and cur, a name still opens its message.
+        return self._join(*self._files.get(key, ("cur", key)))
+
     def flags(self, keys: Collection[str]) -> dict[str, list[str]]:
         self._scan()
         meanings = self._meanings()

@@ -1,0 +1,1 @@
+"""What was judged, moved and learned, and how to take it back. docs/history.md describes it."""
