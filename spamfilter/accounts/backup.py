@@ -41,6 +41,7 @@ _WORDS: dict[str, tuple[str, ...]] = {
     "owed": get_args(Owed),
     "stamp": VERDICTS,
     "verdict": VERDICTS,
+    "overruled": VERDICTS,
     "label": LABELS,
 }
 

@@ -68,7 +68,11 @@ class Copy:
     cause: Cause | None = None
     """None until it has been traced."""
     verdict: Verdict | None = None
-    """That of its latest score, whatever was done about it."""
+    """The latest, whatever was done about it. A list of senders may have decided it."""
+    overruled: Verdict | None = None
+    """The score's own verdict, if a list gave another."""
+    was_blocked: bool = False
+    """The block list has at some time made it spam, which is no reason to learn it."""
     score: float | None = None
     scored_by: str | None = None
     is_suspect: bool = False
@@ -86,6 +90,11 @@ class Copy:
     @property
     def side(self) -> Label | None:
         return LABEL_OF[self.place]
+
+    @property
+    def score_verdict(self) -> Verdict | None:
+        """The only verdict that a label may rest on."""
+        return self.overruled or self.verdict
 
     @property
     def is_read(self) -> bool:

@@ -38,6 +38,8 @@ CREATE TABLE copies (
     stamp TEXT,
     cause TEXT,
     verdict TEXT,
+    overruled TEXT,
+    was_blocked INTEGER NOT NULL DEFAULT 0,
     score REAL,
     scored_by TEXT,
     is_suspect INTEGER NOT NULL DEFAULT 0,

@@ -21,13 +21,13 @@ from spamfilter.results import LABELS, Result
 
 def model_mark(spam_filter: SpamFilter) -> str:
     """Return a short text that changes whenever scores or verdicts may have."""
-    facts = spam_filter.model_id(), spam_filter.status()
+    facts = spam_filter.model_id(), spam_filter.status(), spam_filter.lists_version()
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
 
 
 def entry_for(action: Action, copy: Copy, result: Result) -> Entry:
     """Say for the history what verdict a message got, and on what grounds."""
-    why = result.reason or "score"
+    why = result.ruling.match.list if result.ruling else result.reason or "score"
     return Entry(action, copy.identity or b"", result.verdict, why, result.probability)
 
 
@@ -61,7 +61,7 @@ class Judge(Step):
         self._state.commit()
 
     def score(self, copies: Iterable[Copy]) -> None:
-        wanted = list(copies) if self._is_trained else []
+        wanted = list(copies) if self._is_trained or self._spam_filter.blocks_anyone() else []
         if not wanted:
             return
         in_flight: deque[Copy] = deque()
@@ -76,6 +76,12 @@ class Judge(Step):
         self._state.save(copy for copy in wanted if copy in self.results)
 
     def _record(self, copy: Copy, mail: Mail, result: Result) -> None:
+        copy.overruled = result.ruling.overruled if result.ruling else None
+        if not self._is_trained and not result.ruling:
+            copy.verdict, copy.scored_by = None, self.mark
+            self.results[copy] = mail.source, result
+            return
+        copy.was_blocked = copy.was_blocked or bool(result.ruling and result.verdict == "spam")
         if result.verdict != copy.verdict:
             why = "again" if copy.verdict else "new"
             self._report.events.append(Event.about(copy, "judged", mail.source, result, why))
@@ -87,7 +93,9 @@ class Judge(Step):
         self._act.sources[copy.identity or b""] = lasting_source(mail)
         self._act.headings[copy.identity or b""] = read_heading(mail.raw)
         copy.verdict, copy.score, copy.scored_by = result.verdict, result.score, self.mark
-        copy.is_suspect = copy.is_suspect or not {result.verdict, copy.stamp} <= {"ham", None}
+        if self._is_trained:
+            called = {result.score_verdict, copy.stamp}
+            copy.is_suspect = copy.is_suspect or not called <= {"ham", None}
         self.results[copy] = mail.source, result
 
     def _trace(self, untraced: Sequence[Copy]) -> list[Copy]:

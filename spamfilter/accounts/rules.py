@@ -97,7 +97,7 @@ RULES = (
         f"It has always scored as ham, and you have kept it for {HAM_DAYS} days",
         "Assumed ham",
         lambda case: (
-            case.copy.side == case.copy.verdict == "ham"
+            case.copy.side == case.copy.score_verdict == "ham"
             and not case.copy.is_suspect
             and case.days >= HAM_DAYS
         ),
@@ -108,7 +108,7 @@ RULES = (
         f"Its chance of spam is over {SURE_PROBABILITY}, and it has been in Junk {JUNK_DAYS} days",
         "Assumed spam",
         lambda case: (
-            case.copy.side == case.copy.verdict == "spam"
+            case.copy.side == case.copy.score_verdict == "spam"
             and (case.copy.score or 0) > math.log(SURE_PROBABILITY / (1 - SURE_PROBABILITY))
             and case.days >= JUNK_DAYS
         ),
@@ -120,7 +120,8 @@ RULES = (
         "Assumed, by its folder",
         lambda case: (
             case.is_thin
-            and case.copy.verdict in (None, "unsure", case.copy.side)
+            and case.copy.score_verdict in (None, "unsure", case.copy.side)
+            and not case.copy.was_blocked
             and case.copy.stamp in (None, "unsure", case.copy.side)
             and case.days >= HAM_DAYS
         ),

@@ -8,7 +8,7 @@ from spamfilter.accounts.copies import ANSWERS, DAY_SECONDS, KEYWORDS, Cause, Co
 _CROSSING_SECONDS = 600
 _INHERITED = (
     *("cause", "since", "verdict", "score", "scored_by", "is_suspect", "is_marked"),
-    *("label", "is_doubted", "owed"),
+    *("overruled", "was_blocked", "label", "is_doubted", "owed"),
 )
 
 
@@ -66,13 +66,13 @@ def first_cause(copy: Copy, is_thin: bool) -> Cause:
     if copy.is_backlog:
         return "delivered" if _is_only_a_guess(copy, is_thin) else "found"
     if copy.place == "archive":
-        is_filed = copy.verdict == "ham" or (copy.is_read and copy.verdict != "spam")
+        is_filed = copy.score_verdict == "ham" or (copy.is_read and copy.score_verdict != "spam")
         return "filed" if is_filed and copy.stamp != "spam" else "delivered"
     if copy.place == "junk":
         if copy.stamp in ("ham", "unsure"):
             # Delivery put it in the inbox. A second filter may have overruled that, but reads none.
             return "moved" if copy.is_read else "filed"
-        if copy.is_read and not copy.stamp and copy.verdict != "ham":
+        if copy.is_read and not copy.stamp and copy.score_verdict != "ham":
             return "filed"
     return "delivered"
 
@@ -95,12 +95,14 @@ def _is_only_a_guess(copy: Copy, is_thin: bool) -> bool:
     """Is this part of a folder's backlog mail that no person has sorted yet?"""
     if copy.place == "archive":
         return False
+    if copy.place == "junk" and copy.was_blocked:
+        return True
     if copy.stamp and not copy.is_read:
         return copy.place == "inbox" or copy.stamp == "spam"
     if copy.place != "inbox":
         return False
-    is_unsure = copy.verdict == "unsure" and not copy.is_read and not is_thin
-    return is_unsure or "spam" in (copy.stamp, copy.verdict)
+    is_unsure = copy.score_verdict == "unsure" and not copy.is_read and not is_thin
+    return is_unsure or "spam" in (copy.stamp, copy.score_verdict)
 
 
 def _could_precede(other: Copy, copy: Copy, now: int) -> bool:

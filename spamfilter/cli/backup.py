@@ -22,7 +22,7 @@ def export(
     user: User = None,
     home: Home = None,
 ) -> None:
-    """Back up the model, your accounts and what is waiting. It is safe to run during training.
+    """Back up the model, accounts, lists of senders and what is waiting, even during training.
 
     \b
     Examples:
@@ -31,15 +31,17 @@ def export(
     """
     from spamfilter.accounts.backup import export_accounts
     from spamfilter.engine.backup import check_replaceable, export_model
+    from spamfilter.engine.senders.backup import export_lists
     from spamfilter.mailboxes.durable import write_whole
     from spamfilter.system.disk import sync_folder
 
     # First: what is learned meanwhile is then merely taught twice, rather than never.
     try:
-        extras = [] if user else export_accounts(find_home(home))
+        extras = export_lists(find_home(home), user)
+        extras += [] if user else export_accounts(find_home(home))
     except (ConfigError, StoreError) as error:
         extras = []
-        notify(f"Only the model is exported, without your accounts. {error}")
+        notify(f"Only the model is exported, without your accounts and lists. {error}")
     with closing(_open(home, user)) as store, closing(export_model(store, extras)) as lines:
         if file == "-":
             sys.stdout.buffer.writelines(lines)
@@ -80,14 +82,21 @@ def import_(
     from spamfilter.accounts.backup import import_accounts, read_records
     from spamfilter.accounts.choice import missing_folders
     from spamfilter.engine.backup import import_model
+    from spamfilter.engine.senders.backup import import_lists, read_list_records
 
     name = "standard input" if file == "-" else file
     with closing(_open(home, user)) as store, open(0 if file == "-" else file, "rb") as source:
         header, extras = import_model(
-            store, source, name, replace=replace, check_extras=read_records
+            store,
+            source,
+            name,
+            replace=replace,
+            check_extras=lambda extras: (read_records(extras), read_list_records(extras)),
         )
     ham, spam = header.messages
     print(printable(f"Imported {ham:,} ham and {spam:,} spam into {store.name}."))
+    if senders := import_lists(find_home(home), user, read_list_records(extras)):
+        print(f"Restored the lists of senders, with {senders:,} entries.")
     if user:
         return
     for account in import_accounts(find_home(home), read_records(extras), header.model_id):

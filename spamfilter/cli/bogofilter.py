@@ -291,7 +291,7 @@ class _Classifier:
 
     def _report(self, path: str, raw: bytes, result: Result) -> None:
         call, self._status = self._call, EXIT_CODES[result.verdict]
-        if "u" in call and result.verdict != "unsure":
+        if "u" in call and result.verdict != "unsure" and not result.ruling:
             self._lessons.append(Lesson(raw, result.verdict))
         if "p" in call:
             self._output.writelines(splice(raw, f"{_header(result)}\n".encode(), _OLD_VERDICT))

@@ -18,7 +18,7 @@ _ASPECT_OF = {field: aspect for aspect, fields in _ASPECTS.items() for field in 
 _OPENINGS = {
     "spam": "This looks like spam.",
     "ham": "This looks like good mail.",
-    "unsure": "This could be either spam or good mail, so it is not junked.",
+    "unsure": "This could be either spam or good mail.",
 }
 _EXAMPLES = 3
 _LISTED = {

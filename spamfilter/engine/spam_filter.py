@@ -186,6 +186,10 @@ class SpamFilter:
         """Return a text that changes when the lists of senders do, and is empty while they are."""
         return self._lists.version(self.config)
 
+    def blocks_anyone(self) -> bool:
+        """If so, even an untrained model finds spam."""
+        return self._lists.blocks_anyone()
+
     def trusted_servers(self) -> Collection[str]:
         return self._lists.trusted_servers(self.config)
 

@@ -3,6 +3,8 @@
 Every message pays for this, so nothing is interpreted until a list needs it.
 """
 
+from spamfilter.message.headers import squeeze
+
 SEPARATOR = "\0"
 """Stands between two headers of one name."""
 
@@ -15,7 +17,7 @@ def keep_from(values: list[bytes]) -> str:
     """Join the From headers. One that is cut short counts as two, since it may hide an address."""
     joined = b"\0".join(values)
     if len(joined) > _MAX_FROM_BYTES:
-        joined = joined[:_MAX_FROM_BYTES] + b"\0"
+        joined = squeeze(joined, _MAX_FROM_BYTES) + b"\0"
     return joined.decode(errors="replace")
 
 

@@ -148,7 +148,9 @@ def test_the_lists_hold_at_delivery(listed, home, tmp_path):
         assert run_hook(BLOCKED, "--home", home).startswith(b"X-Spamfilter: ham")
 
 
-def test_the_lists_hold_for_programs_that_call_bogofilter(listed):
+def test_the_lists_hold_for_programs_that_call_bogofilter_and_teach_nothing(listed):
     program = SPAMFILTER.with_name("spamfilter-bogofilter")
-    statuses = [subprocess.run([program], input=raw).returncode for raw, *_ in RULINGS]
+    statuses = [subprocess.run([program, "-u"], input=raw).returncode for raw, *_ in RULINGS]
     assert statuses == [1, 2, 0]
+    status = json.loads(command("status", "--json"))
+    assert (status["ham"], status["spam"]) == (100, 100)

@@ -33,6 +33,9 @@ class Lists:
             self._trusted = self.trusted_servers(config)
         return any(sizes)
 
+    def blocks_anyone(self) -> bool:
+        return any(f.refresh() for rank in self._ranks for f in rank if f.name == "blocked")
+
     def trusted_servers(self, config: Config) -> Collection[str]:
         named = config.trusted_servers
         return self._servers.refresh() if named is None else named

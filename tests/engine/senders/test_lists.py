@@ -187,7 +187,13 @@ def test_a_public_suffix_covers_nobodys_domain(home):
 
 @pytest.mark.parametrize(
     "sender",
-    [f"a@b.example, {BOSS}", f"a@b.example\nFrom: {BOSS}", f"{BOSS}.", '"a b"@work.example'],
+    [
+        f"a@b.example, {BOSS}",
+        f"a@b.example\nFrom: {BOSS}",
+        f"{BOSS}.",
+        " " * 3000 + BOSS,
+        '"a b"@work.example',
+    ],
 )
 def test_an_odd_from_does_not_escape_a_block(home, sender):
     put(home, "blocked", "@work.example")
