@@ -181,7 +181,7 @@ def _register(call: Call) -> None:
             first = list(islice(messages, 2))
             lessons = (Lesson(raw, label, firm=len(first) == 1) for raw in chain(first, messages))
             # This undoes the other label, so -Ns and -Sn need nothing more.
-            _, changes, names = spam_filter.teach(lessons, moves_are_firm=True)
+            _, changes, names = spam_filter.teach(lessons, moves_correct=True)
         else:
             names, label = list(map(identity, messages)), "spam" if "S" in call else "ham"
             pairs = zip(names, spam_filter.learned(names), strict=True)

@@ -76,7 +76,7 @@ def train(
         closing(NamedMail(paths, spam_filter.home, spam_filter.config, attached, notify)) as named,
     ):
         lessons = with_progress(named.lessons(firm), "Reading")
-        taught = spam_filter.teach(lessons, stemming=stem, moves_are_firm=True)
+        taught = spam_filter.teach(lessons, stemming=stem, moves_correct=True)
         act = Act("train", user or "")
         named.log.add_to(act, taught.identities, taught.changes)
         record(act, spam_filter, notify)
@@ -94,6 +94,10 @@ def _show_training(done: Training) -> None:
     )
     if done.refreshed:
         print(f"Read afresh {done.refreshed:,} that an older release had learned.")
+    if done.overruled:
+        print(
+            f"{done.overruled:,} keep the label that you gave each by itself. --firm changes that."
+        )
     if done.conflicting:
         print(f"{done.conflicting:,} given as both ham and spam, so learned as neither.")
     if done.unreadable:

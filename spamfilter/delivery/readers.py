@@ -16,7 +16,7 @@ import signal
 import socket
 import time
 
-from spamfilter.engine.reading import read_or_give_up
+from spamfilter.engine.reading import read_all, read_or_give_up
 from spamfilter.message.fields import MAX_READ_BYTES, Fields
 
 READERS = 8
@@ -77,7 +77,7 @@ def _serve(daemon: socket.socket) -> None:
     os.closerange(daemon.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
     with daemon.makefile("rb") as jobs:
         while True:
-            answer = pickle.dumps(list(map(read_or_give_up, pickle.load(jobs))))
+            answer = pickle.dumps(read_all(pickle.load(jobs)))
             daemon.sendall(len(answer).to_bytes(_LENGTH_BYTES) + answer)
 
 

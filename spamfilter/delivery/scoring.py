@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spamfilter.delivery.models import Models
 from spamfilter.delivery.readers import Readers
 from spamfilter.delivery.reasons import describe_fault, reason_for
-from spamfilter.engine.reading import read_or_give_up
+from spamfilter.engine.reading import read_all
 from spamfilter.message.fields import Fields
 from spamfilter.results import Result
 from spamfilter.system.parallel import CORES
@@ -58,7 +58,7 @@ class Scorer:
                 self._away.add(task)
                 task.add_done_callback(self._away.remove)
         else:
-            self._parsed += [(job, read_or_give_up(job.raw)) for job in jobs]
+            self._parsed += zip(jobs, read_all([job.raw for job in jobs]), strict=True)
             self._score()
 
     async def _parse_away(self, jobs: list[_Job]) -> None:

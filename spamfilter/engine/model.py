@@ -48,17 +48,13 @@ class Model:
     def votes(self, vectors: Vectors) -> tuple[Floats, Floats]:
         """Return each entry's part of its message's score, and the part that no token gives."""
         votes, baselines = self.classifier.votes(vectors, self.knowledge(vectors.tokens))
-        return sum((each.votes(vectors) for each in self._all_tastes()), votes), baselines
+        return votes + self.tastes.votes(vectors) if self.tastes else votes, baselines
 
     def taste(self, vectors: Vectors) -> Floats:
         """Return what repeated corrections of its list or sender add to each message's score."""
-        shifts = np.zeros(vectors.size)
-        for each in self._all_tastes():
-            shifts += np.bincount(vectors.rows, each.votes(vectors), vectors.size)
-        return shifts
-
-    def _all_tastes(self) -> list[Tastes]:
-        return [model.tastes for model in (self, self.site) if model and model.tastes]
+        if not self.tastes:
+            return np.zeros(vectors.size)
+        return np.bincount(vectors.rows, self.tastes.votes(vectors), vectors.size).astype(float)
 
     def score_unlearned(self, vectors: Vectors, classes: Integers, weights: Integers) -> Floats:
         """Score each message as if it alone had not been counted in."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from spamfilter.config import Config, load_config
 from spamfilter.engine import verdicts
 from spamfilter.engine.live import LiveModel
-from spamfilter.engine.reading import read_or_give_up
+from spamfilter.engine.reading import read_all, read_or_give_up
 from spamfilter.engine.senders.lists import Lists
 from spamfilter.engine.status import describe, read_status
 from spamfilter.message.fields import Fields
@@ -88,7 +88,7 @@ class SpamFilter:
         first = list(islice(given, 2))
         is_firm = len(first) == 1 if firm is None else firm
         lessons = (Lesson(raw, label, is_firm) for raw, label in chain(first, given))
-        return self.teach(lessons, stemming=stemming, moves_are_firm=True).training
+        return self.teach(lessons, stemming=stemming, moves_correct=True).training
 
     def teach(
         self,
@@ -96,11 +96,11 @@ class SpamFilter:
         *,
         stemming: str | None = None,
         teacher: str = "",
-        moves_are_firm: bool = False,
+        moves_correct: bool = False,
     ) -> Taught:
         """Learn in one commit. A `teacher` is one of a site's users, whose word is never firm.
 
-        `moves_are_firm` takes any lesson that changes a message's label for a correction.
+        `moves_correct` has any lesson that changes a label take effect as a correction does.
         """
         from spamfilter.engine.training import changes
 
@@ -111,7 +111,7 @@ class SpamFilter:
             junking.watch(lessons) if junking else lessons,
             stemming,
             teacher,
-            moves_are_firm,
+            moves_correct,
             self.config,
             self._workers,
         )
@@ -153,7 +153,7 @@ class SpamFilter:
 
     def classify_many(self, messages: Iterable[bytes]) -> Iterator[Result]:
         """Stream results in order, reading a few batches ahead."""
-        return map(Result._make, self._stream(self._judge, messages))
+        yield from map(Result._make, self._stream(self._judge, messages))
 
     def explain(self, raw: bytes) -> Explanation:
         return self._explain(None, self._live, [read_or_give_up(raw)])[0]
@@ -246,7 +246,7 @@ class SpamFilter:
                 faults.append(error)
 
         def using(live: LiveModel) -> Callable[[list[bytes]], list[Answer]]:
-            return lambda batch: work(live, list(map(read_or_give_up, batch)))
+            return lambda batch: work(live, read_all(batch))
 
         jobs = batches(until_fault())
         here = using(self._live)

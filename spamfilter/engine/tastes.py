@@ -1,7 +1,8 @@
-"""Lists and senders on which a person keeps overruling the model.
+"""Lists and senders on which a user keeps overruling the site's model.
 
 One correction among thousands of messages barely moves the next message of its kind. Someone who
 junks a list that the model takes for good mail would never get their way by the counts alone.
+A model that stands alone has no tastes: what it holds of a list is its owner's word already.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,9 +14,10 @@ from spamfilter.features.tokens import field_of
 from spamfilter.features.vectors import Vectors
 from spamfilter.system.arrays import Floats, Integers
 
-# The first correction may be a slip, or mail with a forged sender. Each further one adds this.
-_STEP_LOG_ODDS = 5.0
-_MAX_STEPS = 4
+# The first corrections may be slips, or mail with a forged sender. Each further one is a step.
+_SLIPS = 2
+_STEP_LOG_ODDS = 6.0
+_MAX_STEPS = 3
 _SOURCE = FIELD_NAMES.index("source")
 
 
@@ -44,7 +46,7 @@ class Tastes:
         for entry, _, token in _sources(vectors):
             ham, spam = self._overruled.get(token, (0, 0))
             # Someone who has said both of one source judges its mail one by one.
-            steps = min(max(abs(spam - ham) - 1 - _MAX_STEPS * min(ham, spam), 0), _MAX_STEPS)
+            steps = min(max(abs(spam - ham) - _SLIPS - _MAX_STEPS * min(ham, spam), 0), _MAX_STEPS)
             votes[entry] = _STEP_LOG_ODDS * steps * (1 if spam > ham else -1)
         return votes
 

@@ -11,6 +11,7 @@ from spamfilter.evaluation.corpus import Corpus, Labelled
 from spamfilter.evaluation.holdout import Round
 from spamfilter.evaluation.metrics import unseen_rate
 from spamfilter.evaluation.trial import Trial
+from spamfilter.message.wrappers import original
 from spamfilter.results import LABELS
 
 # The trial takes the last this many messages of each class, so that it stays quick.
@@ -22,8 +23,9 @@ def expected_accuracy(ham: Iterable[bytes], spam: Iterable[bytes], config: Confi
 
     Each class is cut by itself, since people keep years of ham and only weeks of spam.
     """
+    # New mail will come bare, not in another filter's report.
     sample = (
-        Labelled(label, "", raw)
+        Labelled(label, "", original(raw))
         for label, mail in zip(LABELS, (ham, spam), strict=True)
         for raw in deque(mail, _SAMPLE_MESSAGES)
     )

@@ -117,7 +117,7 @@ def test_relabelling_equals_forgetting_and_learning_anew(spam_filter, each_home,
     with SpamFilter(tmp_path / "other") as other:
         for each in (spam_filter, other):
             each.learn(HAM, SPAM)
-        assert spam_filter.learn(spam=HAM[:3]) == Training(relabelled=3)
+        assert spam_filter.learn(spam=HAM[:3], firm=True) == Training(relabelled=3)
         other.forget(HAM[:3])
         other.learn(spam=HAM[:3], firm=True)
     assert whole_model(each_home) == whole_model(tmp_path / "other")

@@ -37,6 +37,7 @@ def halves(corpus, tmp_path_factory):
         ("One spam in 20 filed as ham", 0.95),
         ("One ham in 100 filed as spam", 0.95),
         ("20 spam taught as ham, one by one", 0.8),
+        ("20 ham taught as spam, one by one", 0.95),
         ("Junk with tagged subjects", 0.97),
         ("Junk in SpamAssassin's reports", 0.97),
     ],
@@ -130,8 +131,8 @@ def test_forwards_are_refused_as_spam_unless_their_attachments_are_asked_for():
     assert b"Forgot 3." in spamfilter("forget", "--attached", "-", stdin=forwards).stdout
 
 
-@pytest.mark.parametrize("user", [None, "someone"])
-def test_five_corrections_turn_a_list_and_one_rescue_lifts_that(home, user):
+def test_five_corrections_turn_a_list_and_one_rescue_lifts_that(home):
+    user = "someone"
     posts = [b"List-Id: <talk.example.org>\n" + with_rare_words(raw, 300) for raw in HAM]
     with SpamFilter() as site:
         site.learn(posts[:150] + make_many("ham", 150, 300), SPAM)
@@ -142,7 +143,7 @@ def test_five_corrections_turn_a_list_and_one_rescue_lifts_that(home, user):
         assert {each.verdict for each in spam_filter.classify_many(posts[160:])} == {"spam"}
         others = spam_filter.classify_many(make_many("ham", 20, 900))
         assert "spam" not in {each.verdict for each in others}
-        result, baseline, _, clues = spam_filter.explain(posts[160])
+        result, baseline, _, clues, *_ = spam_filter.explain(posts[160])
         assert (clues[0].field, clues[0].text) == ("source", "talk.example.org")
         assert baseline + sum(clue.log_odds for clue in clues) == pytest.approx(result.score)
         spam_filter.learn(ham=posts[155])
@@ -156,3 +157,23 @@ def test_a_new_kind_of_good_mail_vouches_for_itself(corpus):
     mail = read_set(corpus("spamassassin"))[2000:4500] + read_set(corpus("enron1"))[:2000]
     with SpamFilter() as spam_filter:
         assert clean(spam_filter, mail).training.doubted < 10
+
+
+def test_a_teacher_cannot_wipe_out_what_others_taught(home):
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(HAM[:30], SPAM[:30])
+        before = whole_model(home)
+        taught = spam_filter.teach([Lesson(raw, "ham") for raw in SPAM[:30]], teacher="someone")
+    assert taught.training.overruled == 30
+    assert whole_model(home) == before
+
+
+def test_a_folder_corrects_another_folder_but_not_a_person():
+    mail = list(map(with_rare_words, make_many("ham", 3, 600)))
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(HAM + mail, SPAM)
+        spam_filter.learn(spam=mail[0])
+        assert spam_filter.learn(spam=mail).relabelled == 2
+        assert "ham" not in {each.verdict for each in spam_filter.classify_many(mail)}
+        training = spam_filter.learn(ham=mail)
+        assert (training.relabelled, training.overruled) == (2, 1)

@@ -17,7 +17,7 @@ from spamfilter.store.base import Header, Store
 from spamfilter.store.entries import Entry
 from spamfilter.system.spool import Spool
 
-Novelty = Literal["new", "moved", "confirmed", "stale", "known"]
+Novelty = Literal["new", "moved", "confirmed", "stale", "overruled", "known"]
 
 
 def teach(
@@ -26,7 +26,7 @@ def teach(
     lessons: Iterable[Lesson],
     stemming: str | None,
     teacher: str,
-    moves_are_firm: bool,
+    moves_correct: bool,
     config: Config,
     workers: int,
 ) -> Taught:
@@ -43,7 +43,7 @@ def teach(
             revision = Revision(store, site, spool, config)
             if _settle_stemming(revision.header, stemming) != stemming:
                 raise ConfigError("The model's stemming changed meanwhile. Train again.")
-            kinds = _by_novelty(messages, store, moves_are_firm)
+            kinds = _by_novelty(messages, store, moves_correct)
             again = kinds["moved"] + kinds["confirmed"]
             revision.unlearn([each.identity for each in again])
             revision.refresh(kinds["stale"])
@@ -70,6 +70,7 @@ def teach(
         expired=excess + new + len(again) - len(fresh),
         doubted=sum(change.is_newly_doubted for change in changes),
         refreshed=len(kinds["stale"]),
+        overruled=len(kinds["overruled"]),
     )
     return Taught(training, changes, [each.identity for each in given])
 
@@ -121,15 +122,16 @@ def _settle_stemming(header: Header, wanted: str | None) -> str | None:
 
 
 def _by_novelty(
-    messages: list[Pending], store: Store, moves_are_firm: bool
+    messages: list[Pending], store: Store, moves_correct: bool
 ) -> dict[Novelty, list[Pending]]:
     """Sort messages by what the ledger holds of them."""
     kinds: dict[Novelty, list[Pending]] = {kind: [] for kind in get_args(Novelty)}
     held = store.summaries([each.identity for each in messages])
     for message, entry in zip(messages, held, strict=True):
         kind = _novelty(message, entry)
-        is_firm = kind == "moved" and moves_are_firm
-        kinds[kind].append(message._replace(standing="firm") if is_firm else message)
+        if kind == "moved" and moves_correct and message.standing != "firm":
+            message = message._replace(standing="firm", by_folder=True)
+        kinds[kind].append(message)
     return kinds
 
 
@@ -137,8 +139,10 @@ def _novelty(message: Pending, entry: Entry | None) -> Novelty:
     if entry is None:
         return "new"
     if entry.label != message.label:
-        # A site's user cannot overrule its owner.
-        return "known" if message.teacher and entry.standing == "firm" else "moved"
+        # A teacher may take back their own word, but must not wipe out anyone else's.
+        is_anothers = message.teacher not in ("", entry.teacher) and entry.standing != "doubted"
+        is_weaker = entry.standing == "firm" != message.standing
+        return "overruled" if is_anothers or is_weaker else "moved"
     if message.standing == "firm" and entry.standing != "firm":
         return "confirmed"
     return "stale" if entry.tokenizer < message.tokenizer else "known"

@@ -23,7 +23,7 @@ def enforce(
     model = trainer.model
     firm = np.flatnonzero([each.standing == "firm" for each in messages])
     overrules = np.zeros(len(messages), bool)
-    if model.classifier.is_calibrated:
+    if model.site:
         # Earlier corrections come first, because a new one may be answering them.
         is_earlier = np.array([messages[place].overruled for place in firm.tolist()], np.bool_)
         for group in (firm[is_earlier], firm[~is_earlier]):

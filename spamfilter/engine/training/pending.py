@@ -35,10 +35,15 @@ class Pending(NamedTuple):
     """Where its packed vector waits in a spool. That is empty if the message was unreadable."""
     overruled: bool = False
     """It is being weighed again, and overruled a sure verdict when it was first learned."""
+    by_folder: bool = False
+    """It is firm only for now, because its folder changed its label. Another folder may too."""
 
     def entry(self, weight: int, measures: bytes, is_doubted: bool, overrules: bool) -> Entry:
         """Return its entry for the ledger, less the vector."""
         standing = "doubted" if is_doubted else self.standing
+        if self.by_folder:
+            # With no measures, it stays out of the calibration as any correction does.
+            standing, measures = "assumed", b""
         return Entry(
             self.identity,
             self.label,
@@ -79,8 +84,9 @@ def _read_batch(
     stemming: str | None, messages: list[bytes]
 ) -> tuple[list[bytes], list[int], list[bytes]]:
     # Another filter's report is known by its own identity, but teaches what it wraps.
-    vectors = read_packed(list(map(original, messages)), stemming)
-    return list(map(identity, messages)), list(map(arrival_time, messages)), vectors
+    originals = list(map(original, messages))
+    vectors = read_packed(originals, stemming)
+    return list(map(identity, messages)), list(map(arrival_time, originals)), vectors
 
 
 def from_ledger(entry: Entry, spool: Spool) -> Pending:
