@@ -1,6 +1,7 @@
 """What the commands share: options, notices and progress."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, TypeVar
@@ -11,6 +12,8 @@ from spamfilter.results import Status
 from spamfilter.system.display import printable
 
 Item = TypeVar("Item")
+
+_REFRESH_SECONDS = 0.2
 
 
 def _inherit_home(context: typer.Context, home: str | None) -> str | None:
@@ -74,7 +77,9 @@ def with_progress(items: Iterable[Item], doing: str) -> Iterator[Item]:
         redirect_stdout=False,
     ) as progress:
         task = progress.add_task(doing, total=None)
+        refresh_at = 0.0
         for count, item in enumerate(items, 1):
-            if count % 500 == 0:
+            if time.monotonic() >= refresh_at:
                 progress.update(task, completed=count, refresh=True)
+                refresh_at = time.monotonic() + _REFRESH_SECONDS
             yield item

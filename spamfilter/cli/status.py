@@ -18,6 +18,7 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
     Example:
       spamfilter status --json
     """
+    from spamfilter.accounts.history.summary import last_month
     from spamfilter.accounts.watching.health import account_health
     from spamfilter.accounts.watching.presence import is_watched
     from spamfilter.config import load_config
@@ -33,9 +34,11 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
     ):
         found = read_status(home, config, store, None if user is None else site)
     accounts = account_health(home) if user is None else []
+    tally = last_month(home, config) if user is None else None
     if json:
         rounds = {"accounts": [each._asdict() for each in accounts], "watching": is_watched(home)}
-        print(dumps(found._asdict() | (rounds if accounts else {})))
+        month = {"last_30_days": tally._asdict()} if tally else {}
+        print(dumps(found._asdict() | (rounds if accounts else {}) | month))
         return
     stemming = f", with {found.stemming} stemming" if found.stemming else ""
     print(f"Learned:     {found.ham:,} ham and {found.spam:,} spam")
@@ -48,6 +51,8 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
     print(f"Cut-offs:    ham below {found.ham_cutoff:g}, spam above {found.spam_cutoff:g}")
     print(f"Home:        {printable(found.home)}")
     print(f"Store:       {printable(found.store)}")
+    if tally:
+        print(f"Last 30 days: {tally.sentence()}")
     if accounts:
         print(f"Watcher:     {'running' if is_watched(home) else 'not running'}")
     for account in accounts:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("README.md", "docs/recipes.md", "docs/server-recipes.md")
+PAGES = ("README.md", "docs/recipes.md", "docs/mbsync.md", "docs/server-recipes.md")
 
 
 def snippet(title, places=None):

@@ -148,7 +148,7 @@ class Follower(threading.Thread):
             # It has no workers, because forking is not safe beside threads.
             with (
                 SpamFilter(home, config=config) as spam_filter,
-                open_round(spam_filter) as round,
+                open_round(spam_filter, backlog=BACKLOG_MESSAGES) as round,
             ):
                 report = round.serve(sort=True, only=[name])
             show(name, report)

@@ -5,13 +5,14 @@ import pty
 import re
 import subprocess
 import time
+from functools import partial
 from unittest import mock
 
 import pytest
 from imapclient import SEEN
 
 from spamfilter import SpamFilter
-from spamfilter.accounts import fetching, survey
+from spamfilter.accounts import fetching, round, survey
 from spamfilter.accounts.copies import DAY_SECONDS
 from spamfilter.accounts.rules import JUNK_DAYS
 from spamfilter.message.identity import identity
@@ -101,7 +102,7 @@ def test_a_large_account_is_learned_newest_first_within_a_budget(
 ):
     messages = make_many("ham", 30)
     fill(client, "INBOX", messages)
-    monkeypatch.setattr(survey, "BACKLOG_MESSAGES", 10)
+    monkeypatch.setattr(round, "open_round", partial(round.open_round, backlog=10))
     monkeypatch.setattr(survey, "_TURN_MESSAGES", 5)
     assert "for later rounds: 20" in command("init", dovecot.url(user, ""), "--yes")
     with SpamFilter() as spam_filter:
