@@ -1,11 +1,10 @@
 """The `history` command."""
 
+import codecs
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
-from itertools import groupby
-from operator import itemgetter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -26,6 +25,7 @@ _REASONS = {
     "label": "it had that label",
     "allowed": "the sender is allowed",
     "blocked": "the sender is blocked",
+    "correspondent": "you have written to the sender",
     # The rules of a round.
     "moved": "you moved it",
     "answered": "you replied to it or flagged it",
@@ -103,19 +103,19 @@ def history(
     config = load_config(home)
     start, end = _start_of(since, 0) or 0, _start_of(until, 1)
     if summary:
-        lines = list(_summary_lines(by_week(home, config, start, end), as_json))
+        lines = _summary_lines(by_week(home, config, start, end), as_json)
     else:
         limit = limit if limit is not None or as_json else _SHOWN_ENTRIES
         wanted = Wanted(start, end, verdict, sender, subject, taught_by, limit)
-        entries = entries_as_json(home, config, wanted)
-        lines = list(map(_as_ascii, entries) if as_json else _entry_lines(entries))
-        if len(entries) == limit and entries and not as_json:
-            lines.append(f"\nThese are the newest {limit:,}. For all of them, add --limit 0.")
-    if lines:
-        sys.stdout.write("\n".join(lines) + "\n")
-    elif not config.history_days:
+        pages = entries_as_json(home, config, wanted)
+        lines = _as_ascii(pages) if as_json else _entry_lines(pages, limit)
+    is_empty = True
+    for line in lines:
+        is_empty = False
+        sys.stdout.write(f"{line}\n")
+    if not config.history_days:
         notify("No history is kept, since history_days is 0.")
-    elif not as_json:
+    elif is_empty and not as_json:
         print(printable(f"The history in {home} has nothing to show."))
 
 
@@ -126,20 +126,28 @@ def _start_of(day: datetime | None, days_later: int) -> float | None:
         raise typer.BadParameter(f"{day:%Y-%m-%d} is too far from today.") from None
 
 
-def _as_ascii(line: str) -> str:
-    """Escape all else, so that neither a terminal nor its charset can get at it."""
-    return line if line.isascii() else json.dumps(json.loads(line), separators=(",", ":"))
+def _as_ascii(pages: Iterable[str]) -> Iterator[str]:
+    """Give JSON's escapes to all else, so that no terminal or charset can get at it."""
+
+    def escape(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+    codecs.register_error("json", escape)
+    return (page.encode("ascii", "json").decode() for page in pages)
 
 
-def _entry_lines(lines: list[str]) -> Iterator[str]:
-    entries = map(json.loads, lines)
-    for place, (_, group) in enumerate(groupby(entries, itemgetter("act"))):
-        same_act = list(group)
-        yield "\n" * bool(place) + printable(_act_heading(same_act[0]))
-        for entry in same_act:
-            yield f"  {printable(_sentence(entry))}"
-            heading = ": ".join(filter(None, (entry["sender"], entry["subject"])))
-            yield from (f"    {printable(text)}" for text in (heading, entry["source"]) if text)
+def _entry_lines(pages: Iterable[str], limit: int | None) -> Iterator[str]:
+    act, count = None, 0
+    for entry in (json.loads(line) for page in pages for line in page.split("\n")):
+        if entry["act"] != act:
+            yield "\n" * bool(count) + printable(_act_heading(entry))
+        act, count = entry["act"], count + 1
+        yield f"  {printable(_sentence(entry))}"
+        heading = ": ".join(filter(None, (entry["sender"], entry["subject"])))
+        yield from (f"    {printable(text)}" for text in (heading, entry["source"]) if text)
+    if limit and count >= limit:
+        yield f"\nThese are the newest {limit:,}. For all of them, add --limit 0."
 
 
 def _act_heading(entry: dict[str, Any]) -> str:

@@ -1,37 +1,19 @@
 """What 0.1.1 stored goes on working: its guesses stay guesses, and its rescues stay rescues."""
 
-import os
-import sqlite3
-import subprocess
-from contextlib import closing
-
 import pytest
 
 from spamfilter import SpamFilter
 from spamfilter.accounts import migration
 from spamfilter.accounts.rules import JUNK_DAYS
 from spamfilter.message.identity import identity
-from tests.accounts.formats.write_1 import ARCHIVE, MAIL, PLACE
+from tests.accounts.formats.write_1 import MAIL
 from tests.support.folders import command
+from tests.support.round_faults import unpack_format_1
 
 
 @pytest.fixture
 def inbox(tmp_path, home):
-    """Unpack the files, and change nothing in them but the place of the mail."""
-    subprocess.run(["tar", "-xf", ARCHIVE, "-C", tmp_path], check=True)
-    with closing(sqlite3.connect(home / "sync.db")) as database, database:
-        assert database.execute("PRAGMA user_version").fetchone() == (1,)
-        database.create_function(
-            "here", 1, lambda old: old and old.replace(*map(os.fsencode, (PLACE, tmp_path)))
-        )
-        for table, column in [
-            ("folders", "name"),
-            ("messages", "origin"),
-            ("judged", "mailbox"),
-            ("filtered", "mailbox"),
-        ]:
-            database.execute(f"UPDATE {table} SET {column} = here({column})")
-    return tmp_path / "Maildir"
+    return unpack_format_1(tmp_path)
 
 
 def labels():

@@ -101,11 +101,10 @@ def changing_history(home: str) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def viewing_history(home: str, config: Config) -> Iterator[sqlite3.Connection]:
-    """Look at one moment of it, which holds off writers. Where there is none, it is empty."""
+    """Only a query that is under way holds off writers. Where there is none, it is empty."""
     path = history_path(home)
     if config.history_days and os.path.exists(path):
         with _connected(path) as database:
-            database.execute("BEGIN")
             if _is_made(database, path):
                 yield database
                 return

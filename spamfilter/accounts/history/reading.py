@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spamfilter.accounts.history.acts import Act, Move
@@ -14,7 +14,7 @@ from spamfilter.results import Change, Verdict
 
 # SQLite writes the JSON, several times faster than Python could over a year's mail.
 _AS_JSON = """
-SELECT json_object(
+json_object(
     'time', strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch'),
     'act', number,
     'command', command,
@@ -32,8 +32,11 @@ SELECT json_object(
     'count', count,
     'undone', json(CASE WHEN is_undone THEN 'true' ELSE 'false' END)
 )
-FROM entries CROSS JOIN acts ON number = act CROSS JOIN messages ON messages.id = message
 """
+# CROSS makes SQLite go by the entries, which are in order already.
+_JOINED = """FROM entries CROSS JOIN acts ON number = act
+    CROSS JOIN messages ON messages.id = message"""
+_PAGE_ENTRIES = 2000
 
 
 class Wanted(NamedTuple):
@@ -48,8 +51,8 @@ class Wanted(NamedTuple):
     limit: int | None = None
 
 
-def entries_as_json(home: str, config: Config, wanted: Wanted) -> list[str]:
-    """Return the newest entries that are wanted, oldest first."""
+def entries_as_json(home: str, config: Config, wanted: Wanted) -> Iterator[str]:
+    """Yield the newest entries that are wanted, oldest first: one a line, many lines at a time."""
     name = wanted.teacher and os.fsencode(wanted.teacher)
     tests = {
         "time >= ?": max(wanted.since, kept_since(config)),
@@ -60,13 +63,22 @@ def entries_as_json(home: str, config: Config, wanted: Wanted) -> list[str]:
         "instr(folded(subject), ?)": wanted.subject and _folded(wanted.subject),
     }
     given = {test: value for test, value in tests.items() if value is not None}
-    query = f"{_AS_JSON} WHERE {' AND '.join(given)} ORDER BY entries.id DESC LIMIT ?"
+    chosen = f"{_JOINED} WHERE {' AND '.join(given)}"
     with viewing_history(home, config) as database:
         database.create_function("folded", 1, str.casefold, deterministic=True)
         database.text_factory = bytes
-        # All at once: a pager that is left open must not hold off those who record.
-        rows = database.execute(query, (*given.values(), wanted.limit or -1)).fetchall()
-    return [line.decode(errors="surrogateescape") for (line,) in reversed(rows)]
+        after = 0
+        if wanted.limit:
+            newest = f"SELECT entries.id {chosen} ORDER BY entries.id DESC LIMIT ?"
+            ids = database.execute(newest, (*given.values(), wanted.limit)).fetchall()
+            if not ids:
+                return
+            after = ids[-1][0] - 1
+        # Page by page: a pager that is left open must not hold off those who record.
+        page = f"SELECT entries.id, {_AS_JSON} {chosen} AND entries.id > ? ORDER BY 1 LIMIT ?"
+        while rows := database.execute(page, (*given.values(), after, _PAGE_ENTRIES)).fetchall():
+            after = rows[-1][0]
+            yield b"\n".join([line for _, line in rows]).decode(errors="surrogateescape")
 
 
 def act_to_undo(home: str, config: Config, number: int | None, user: str | None) -> Act:

@@ -19,7 +19,7 @@ from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import StoreError
 from spamfilter.results import Change, Learned
 
-# About three years of a hundred thousand messages each.
+# About four years of a hundred thousand messages each.
 MAX_BYTES = 200 * 10**6
 
 # Once a message has a label, that sways its score, and later verdicts say nothing of the filter.
