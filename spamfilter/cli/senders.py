@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from spamfilter.cli.common import Home, notify
+from spamfilter.config import load_config
 from spamfilter.errors import ConfigError
 from spamfilter.system.home import find_home
 
@@ -67,6 +68,7 @@ def _edit(
     name: "Choice", senders: list[str], remove: bool, show: bool, user: str | None, home: str
 ) -> None:
     from spamfilter.engine.senders.editing import OPPOSITE, check_entries, put_on, take_off
+    from spamfilter.engine.senders.lists import Lists
 
     if remove and not senders:
         raise typer.BadParameter("--remove needs a SENDER.")
@@ -85,6 +87,11 @@ def _edit(
             print(f"{name.title()} {entry}{was}.")
         if name == "blocked":
             _warn_of_correspondents(entries, opposed)
+        elif not Lists(home).trusted_servers(load_config(home)):
+            notify(
+                "Allowed mail is never junked, but may be unsure until a server is trusted to "
+                "confirm senders. `spamfilter init` looks for yours, or set trusted_servers."
+            )
     if show or not entries:
         listed = _entries(home, name, user)
         for entry, is_automatic in listed.items():

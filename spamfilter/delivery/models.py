@@ -55,6 +55,7 @@ class Models:
                 return self._classify_as(user, batch)
             except StoreUnavailableError as error:
                 log.warning("using the site's model for %s: %s", user, error)
+                return self._site.with_lists_of(user).classify_read(batch)
         return self._site.classify_read(batch)
 
     def status(self) -> Status:

@@ -65,9 +65,14 @@ class SpamFilter:
 
     def for_user(self, user: str) -> "SpamFilter":
         """Return a filter for one user that shares this one's model of the site, and its thread."""
-        theirs = copy(self)
+        theirs = self.with_lists_of(user)
         theirs._live = LiveModel(self._user_store(user), self._live.site or self._live)
         theirs._owns_site = False
+        return theirs
+
+    def with_lists_of(self, user: str) -> "SpamFilter":
+        """Return a filter that shares this one's model, but goes by a user's lists of senders."""
+        theirs = copy(self)
         theirs._lists = Lists(self.home, user, self._site_lists)
         return theirs
 
@@ -176,7 +181,10 @@ class SpamFilter:
         return [entry.identity for entry in entries if entry.teacher == teacher]
 
     def status(self) -> Status:
-        return read_status(self.home, self.config, self._store, self._site)
+        status = read_status(self.home, self.config, self._store, self._site)
+        # A list that cannot be read leaves mail unscored, which `doctor` must hear of.
+        self._lists.refresh(self.config)
+        return status
 
     def model_id(self) -> str | None:
         """Return a name that changes only when the model is created anew."""

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from spamfilter.delivery.models import Models
+from spamfilter.engine.reading import read_or_give_up
 from spamfilter.engine.senders.editing import put_on
 from spamfilter.errors import ConfigError
 from tests.support.daemon import (
@@ -92,11 +94,28 @@ def test_a_file_edited_by_hand_is_understood_and_kept(home):
 
 def test_an_unreadable_list_junks_nothing(listed, home):
     (home / "allowed.txt").write_text(BOSS, encoding="utf-16")
-    assert b"allowed.txt is not UTF-8" in spamfilter("allow", status=1).stderr
+    assert b"allowed.txt is not UTF-8" in spamfilter("doctor", status=1).stdout
     assert (
         run_hook(UNCONFIRMED, "--home", home)
         == b"X-Spamfilter: unscored; reason=bad-config\n" + UNCONFIRMED
     )
+
+
+def test_a_list_that_is_a_link_stays_one(home, tmp_path):
+    home.mkdir()
+    (home / "allowed.txt").symlink_to(target := tmp_path / "dotfile")
+    assert "until a server is trusted" in command("allow", BOSS)
+    assert target.read_text() == f"{BOSS}\n"
+
+
+def test_a_users_lists_hold_while_their_model_is_out_of_reach(home, server):
+    home = server.make_home(home)
+    train(home)
+    command("allow", BOSS, "--user", "ann", "--home", home)
+    models = Models(str(home))
+    server.kill()
+    results = [models.classify([read_or_give_up(UNCONFIRMED)], user) for user in ("ann", None)]
+    assert [result.verdict for (result,) in results] == ["unsure", "spam"]
 
 
 def test_changes_at_the_same_time_are_all_kept(home):

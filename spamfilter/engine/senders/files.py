@@ -4,7 +4,8 @@ import fcntl
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import filterfalse
 
 from spamfilter.engine.senders.addresses import ENTRY, read_entries
@@ -67,11 +68,16 @@ class TextFile:
 
     def write(self, lines: Iterable[str]) -> None:
         """Replace the file at one stroke, within `editing`. A link to it stays a link."""
+        # Root must not write wherever the folder's owner has pointed it.
+        if os.path.islink(self.path) and os.lstat(self.path).st_uid not in (0, os.geteuid()):
+            raise ConfigError(f"{self.path} is another account's link. Run this as that account.")
         path = os.path.realpath(self.path)
         text = "".join(f"{line}\n" for line in lines)
         try:
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-            with open(f"{path}.draft", "wb", opener=private) as draft:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{path}.draft")
+            with open(f"{path}.draft", "xb", opener=private) as draft:
                 if os.path.exists(path):
                     os.fchmod(draft.fileno(), os.stat(path).st_mode & 0o666)
                 draft.write(text.encode(errors="surrogateescape"))
@@ -114,13 +120,16 @@ class ListFile(TextFile):
             entries = read_entries(line)
             lines.update(entries)
             if not entries:
-                import logging
-
                 # One slip of the hand must not switch the other lines off.
-                logging.getLogger(__name__).warning(
-                    "%s: skipped %r, which is no address or @domain.", self.path, line[:80]
-                )
+                _warn_once(f"{self.path}: skipped {line[:80]!r}, which is no address or @domain.")
         return lines
+
+
+@cache
+def _warn_once(text: str) -> None:
+    import logging
+
+    logging.getLogger(__name__).warning("%s", text)
 
 
 @contextmanager

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from spamfilter.config import Config
 from spamfilter.engine.senders.addresses import entries_covering, read_senders
 from spamfilter.engine.senders.files import SERVERS_NAME, ListFile, TextFile
 from spamfilter.engine.senders.proof import prove
-from spamfilter.engine.verdicts import Row
-from spamfilter.message.fields import Fields
 from spamfilter.results import Match, Ruling, Verdict
+
+if TYPE_CHECKING:
+    from spamfilter.engine.verdicts import Row
+    from spamfilter.message.fields import Fields
 
 
 class Lists:
@@ -46,7 +49,7 @@ class Lists:
             return ""
         return ascii([sorted(self._trusted), *(f.version for rank in self._ranks for f in rank)])
 
-    def overrule(self, batch: Sequence[Fields], rows: list[Row], config: Config) -> list[Row]:
+    def overrule(self, batch: Sequence["Fields"], rows: list["Row"], config: Config) -> list["Row"]:
         """Give the rows again, each with the verdict that the lists call for."""
         if self.refresh(config):
             for place, (fields, row) in enumerate(zip(batch, rows, strict=True)):
@@ -55,7 +58,7 @@ class Lists:
                     rows[place] = verdict, *row[1:5], Ruling(match, row[0])
         return rows
 
-    def find(self, fields: Fields) -> Match | None:
+    def find(self, fields: "Fields") -> Match | None:
         """Go by the lists as `refresh` left them. A forgery's match counts if there is no other."""
         addresses, sole = read_senders(fields.from_headers)
         forged = None
