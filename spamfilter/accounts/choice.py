@@ -78,6 +78,7 @@ def _find_followed(accounts: Sequence[Account], path: str) -> str:
     with suppress(ConfigError, MailboxError):
         names.add(folder_name(path))
     followed = [name for account in accounts for name, _ in account.places()]
+    followed += (name for account in accounts for name in account.sent)
     for name in followed:
         if name in names:
             return name

@@ -25,7 +25,7 @@ def describe(name: str, label: Label) -> Found:
 def add_folders(accounts: list[Account], found: Iterable[Found]) -> list[Account]:
     """Return the accounts with these folders too. One whose label stands is left where it is."""
     labels = {name: LABEL_OF[place] for account in accounts for name, place in account.places()}
-    found = (each._replace(role="filed") if _is_archive(each) else each for each in found)
+    found = [each._replace(role="filed") if _is_archive(each) else each for each in found]
     for folder in sorted(found, key=lambda folder: folder.role != "inbox"):
         if not folder.label or labels.get(folder.name) == folder.label:
             continue
@@ -42,6 +42,10 @@ def add_folders(accounts: list[Account], found: Iterable[Found]) -> list[Account
             account.spam.append(folder.name)
         else:
             account.junk = folder.name
+    known = {*labels, *(name for account in accounts for name in account.sent)}
+    for folder in found:
+        if folder.role == "sent" and folder.name not in known:
+            _account_for(folder, accounts).sent.append(folder.name)
     return without_empty(accounts)
 
 

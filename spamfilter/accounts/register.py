@@ -25,13 +25,14 @@ LABEL_OF: dict[Place, Label | None] = {
 }
 
 _SINGLE = ("inbox", "junk", "unsure")
-_LISTS = ("ham", "spam")
+_LISTS = ("ham", "spam", "sent")
 _PREFACE = """\
 # The accounts that `spamfilter run` serves. Edit this file as you like.
 #   inbox      where new mail arrives
 #   junk       where its spam is moved; without this, nothing is moved
 #   unsure     where its unsure mail is moved; without this, that mail stays
 #   ham, spam  lists of other folders to learn from
+#   sent       a list of folders of your own mail, whose recipients are allowed
 # `init` and `sync --ham`, `--spam` or `--stop` write it afresh, without your comments.
 """
 
@@ -46,6 +47,8 @@ class Account:
     unsure: str = ""
     ham: list[str] = field(default_factory=list)
     spam: list[str] = field(default_factory=list)
+    sent: list[str] = field(default_factory=list)
+    """Read for their recipients alone, so they are not among the `places`."""
 
     @property
     def is_sorted(self) -> bool:
@@ -69,9 +72,8 @@ class Account:
         for setting in _SINGLE:
             if getattr(self, setting) == name:
                 setattr(self, setting, "")
-        self.ham, self.spam = (
-            [each for each in names if each != name] for names in (self.ham, self.spam)
-        )
+        for setting in _LISTS:
+            setattr(self, setting, [each for each in getattr(self, setting) if each != name])
 
 
 def load_accounts(home: str) -> list[Account]:

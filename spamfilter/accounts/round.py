@@ -22,6 +22,7 @@ from spamfilter.accounts.moving import Sorter, check_movable
 from spamfilter.accounts.refiling import Refiler
 from spamfilter.accounts.register import LABEL_OF, Account, Place, load_accounts, select_accounts
 from spamfilter.accounts.report import Progress, Report
+from spamfilter.accounts.sent import SentReader
 from spamfilter.accounts.survey import BACKLOG_MESSAGES, Survey
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import SpamfilterError
@@ -81,7 +82,7 @@ class Round(Step):
         self.followed = {folder.name: folder for folder in followed}
         self._survey, self._judge = Survey(context, backlog), Judge(context)
         self._sorter, self._teacher = Sorter(context, self._judge), Teacher(context, self._judge)
-        self._refiler = Refiler(context)
+        self._refiler, self._sent = Refiler(context), SentReader(context)
         catch_up(self._spam_filter, self._state, followed, self._judge.mark)
 
     def serve(self, *, sort: bool, only: Sequence[str] = ()) -> Report:
@@ -157,6 +158,7 @@ class Round(Step):
             yield from (mail.raw for _, mail in self._fetcher.fetch(copies, download=False))
 
     def _serve(self, accounts: Sequence[Account], sort: bool) -> None:
+        self._sent.read(accounts)
         sorting = [account for account in accounts if sort and account.is_sorted]
         for account in () if self._dry_run else sorting:
             self._prepare(account)
@@ -179,6 +181,7 @@ class Round(Step):
             if not copy.left_at and copy.folder not in self._report.problems
         )
         self._teacher.teach(list(present))
+        self._sent.finish(folders)
         self.note_own_teaching()
 
     def _prepare(self, account: Account) -> None:

@@ -13,7 +13,7 @@ from spamfilter.errors import ConfigError
 from spamfilter.mailboxes import Mailbox
 from spamfilter.message.stamp import VERDICT_HEADER, header_span
 from spamfilter.message.wrappers import forwarded
-from spamfilter.results import VERDICTS, Verdict
+from spamfilter.results import VERDICTS
 
 # From one server, a round takes this much old mail of each label, newest first.
 BACKLOG_MESSAGES = 5000
@@ -23,15 +23,19 @@ FREE_MESSAGES = 500
 _TURN_MESSAGES = 250
 
 _STAMP = re.compile(
-    rb"^%s: (%s);" % (VERDICT_HEADER.encode(), "|".join(VERDICTS).encode()), re.MULTILINE
+    rb"^%s: (%s);(.*; list=)?" % (VERDICT_HEADER.encode(), "|".join(VERDICTS).encode()),
+    re.MULTILINE,
 )
 _VERDICT_BY_BYTES = {verdict.encode(): verdict for verdict in VERDICTS}
 
 
-def stamped_verdict(raw: bytes) -> Verdict | None:
-    _, end, _ = header_span(raw)
-    found = _STAMP.search(raw, 0, end)
-    return _VERDICT_BY_BYTES[found[1]] if found else None
+def _note_stamp(copy: Copy, raw: bytes) -> None:
+    found = _STAMP.search(raw, 0, header_span(raw)[1])
+    copy.stamp = _VERDICT_BY_BYTES[found[1]] if found else None
+    if found and found[2]:
+        # A list decided, so the stamp says where the mail was put, and not how it scored.
+        copy.was_blocked = copy.stamp == "spam"
+        copy.is_suspect = not copy.was_blocked
 
 
 def _refuse_trash(mailbox: Mailbox) -> None:
@@ -74,7 +78,7 @@ class Survey(Step):
             read = []
             try:
                 for copy, mail in self._fetcher.fetch(turn):
-                    copy.stamp = stamped_verdict(mail.raw)
+                    _note_stamp(copy, mail.raw)
                     if copy.is_backlog and copy.place == "junk":
                         backlog[folder] += 1
                         if forwarded(mail.raw):
@@ -82,7 +86,7 @@ class Survey(Step):
                     read.append(copy)
                     yield copy
             finally:
-                self._state.update(read, "identity", "stamp")
+                self._state.update(read, "identity", "stamp", "was_blocked", "is_suspect")
                 self._state.update((copy for copy in turn if copy.cause), "cause")
                 self._state.commit()
         for folder, count in backlog.items():

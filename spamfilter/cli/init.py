@@ -58,6 +58,7 @@ def init(
     from spamfilter.accounts import discovery
     from spamfilter.accounts.choice import choose_folders
     from spamfilter.accounts.round import open_round
+    from spamfilter.accounts.servers import introduce_senders
     from spamfilter.cli.offers import agrees, put_to_work
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.evaluation.expect import expected_accuracy
@@ -87,6 +88,8 @@ def init(
             show_folders(report)
             show_learning(report)
             show_troubles(report)
+            if allowed := introduce_senders(spam_filter.home, config, accounts):
+                print(printable(allowed))
             some_ham, some_spam = (list(round.sample(label)) for label in LABELS)
         # A server's mail that an earlier round has learned is not downloaded again for this.
         if some_ham or some_spam:
@@ -101,6 +104,7 @@ def init(
 def _show_proposal(found: "list[Found]") -> None:
     left_out = {
         "trash": "deleted mail",
+        "sent": "your own mail: the people you wrote to are allowed",
         "outgoing": "your own mail",
         "view": "repeats other folders",
         "not mail": "not mail",

@@ -60,6 +60,12 @@ class Mailbox(ABC):
     def read(self, keys: Collection[str] | None = None) -> Iterator[Mail]:
         """Stream the messages in mailbox order: all of them, or those of `keys` still there."""
 
+    def read_openings(
+        self, keys: Collection[str], headers: Collection[str], body_bytes: int = 0
+    ) -> Iterator[Mail]:
+        """Like `read`, but a message may have only these headers and this much of its body."""
+        return self.read(keys)
+
     @abstractmethod
     def listing(self) -> list[Listing]:
         """List the messages in order of arrival, as cheaply as the format allows."""

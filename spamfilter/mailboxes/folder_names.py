@@ -7,14 +7,14 @@ from functools import lru_cache
 from typing import Literal
 
 Role = Literal[
-    "inbox", "filed", "junk", "trash", "outgoing", "view", "not mail", "account", "unclear"
+    "inbox", "filed", "junk", "trash", "sent", "outgoing", "view", "not mail", "account", "unclear"
 ]
 
 # RFC 6154 and RFC 8457.
 _SPECIAL_USES: dict[str, Role] = {
     r"\trash": "trash",
     r"\junk": "junk",
-    r"\sent": "outgoing",
+    r"\sent": "sent",
     r"\drafts": "outgoing",
     r"\all": "view",
     r"\flagged": "view",
@@ -45,13 +45,14 @@ _NAMES: dict[Role, str] = {
     "inbox": "inbox",
     "trash": rf"({_TRASH})([ _-]?\(?\d+\)?)?",
     "junk": rf"({_JUNK})([ _-]?\(?\d\)?)?",
-    "outgoing": "sent([ _-]?(items|messages|mail))?(-.*)?|drafts?|outbox|unsent messages|templates"
-    "|postponed|scheduled|gesendet(e (elemente|objekte))?|entwürfe|postausgang"
-    "|(éléments |messages )?envoyés|brouillons|boîte d'envoi|(elementos |itens )?enviados"
-    "|borradores|bandeja de salida|rascunhos|(posta )?inviata|bozze|verzonden( items)?|concepten"
-    "|skickat|sendt( post|e elementer)?|utkast|kladder|lähetetyt|luonnokset|(elementy )?wysłane"
-    "|wersje robocze|odeslan(é|á pošta)|koncepty|отправленные|черновики|исходящие|надіслані"
-    "|чернетки|送信済み(アイテム|メール)?|下書き|已发送(邮件)?|草稿箱?|寄件備份|보낸 ?편지함",
+    "sent": "sent([ _-]?(items|messages|mail))?(-.*)?|gesendet(e (elemente|objekte))?"
+    "|(éléments |messages )?envoyés|(elementos |itens )?enviados|(posta )?inviata"
+    "|verzonden( items)?|skickat|sendt( post|e elementer)?|lähetetyt|(elementy )?wysłane"
+    "|odeslan(é|á pošta)|отправленные|надіслані|送信済み(アイテム|メール)?|已发送(邮件)?|寄件備份"
+    "|보낸 ?편지함",
+    "outgoing": "drafts?|outbox|unsent messages|templates|postponed|scheduled|entwürfe|postausgang"
+    "|brouillons|boîte d'envoi|borradores|bandeja de salida|rascunhos|bozze|concepten|utkast"
+    "|kladder|luonnokset|wersje robocze|koncepty|черновики|исходящие|чернетки|下書き|草稿箱?",
     "view": "all mail|starred|important",
     # Exchange lists these over IMAP, with a stub of an error message for each item.
     "not mail": "calendar|(suggested )?contacts|tasks|notes|journal|sync issues|rss feeds"
@@ -79,6 +80,8 @@ def role_of(levels: Sequence[str], special_uses: Collection[str] = ()) -> Role:
         return "not mail"
     if own == "not mail" and set(parents) - {"inbox", "not mail"}:
         own = "filed"  # Only at the top is it the server's: "Work/Notes" is the user's.
+    if own != "outgoing" and "sent" in parents:
+        return "sent" if own in ("filed", "sent") else "outgoing"
     return "outgoing" if "outgoing" in parents else own
 
 

@@ -69,7 +69,7 @@ def write_mbox(path):
         ("Trash.sbd/Junk", "trash"),
         ("Deleted Items", "trash"),
         ("[Gmail].sbd/All Mail", "view"),
-        (".Sent.2024", "outgoing"),
+        (".Sent.2024", "sent"),
         ("imap.spamfree.example/R&D", "filed"),
         ("Q&A + more&", "filed"),
         ("Trash-1", "trash"),

@@ -85,13 +85,19 @@ def fetch(client: IMAPClient, uids: Sequence[int], item: str, into: dict[int, An
     """Fetch one item of each message. What came whole is kept, even if the command then fails."""
     imap = client._imap
     imap.untagged_responses.pop("FETCH", None)
-    name = item.replace(".PEEK", "").encode()
     try:
         _check(*imap._simple_command("UID", "FETCH", ",".join(map(str, uids)), f"({item})"))
     finally:
         for answer in _whole_answers(imap.untagged_responses.pop("FETCH", ())):
-            if answer.get(name) not in (None, b"") and b"UID" in answer:
-                into[answer[b"UID"]] = answer[name]
+            if (value := _value_of(item, answer)) not in (None, b"") and b"UID" in answer:
+                into[answer[b"UID"]] = value
+
+
+def _value_of(item: str, answer: dict[bytes, Any]) -> Any:
+    if not item.startswith("BODY"):
+        return answer.get(item.encode())
+    # Servers repeat a section's name in spellings of their own. HEADER sorts before TEXT.
+    return b"".join(answer[name] or b"" for name in sorted(answer) if name.startswith(b"BODY["))
 
 
 def _whole_answers(pieces: Iterable[Any]) -> Iterator[dict[bytes, Any]]:

@@ -162,6 +162,15 @@ class ImapMailbox(Mailbox):
                     else:
                         yield Mail(raw, self.source(key := f"{validity}:{uid}"), key)
 
+    def read_openings(
+        self, keys: Collection[str], headers: Collection[str], body_bytes: int = 0
+    ) -> Iterator[Mail]:
+        self._clear_failures()
+        item = f"BODY.PEEK[HEADER.FIELDS ({' '.join(headers).upper()})]"
+        item += f" BODY.PEEK[TEXT]<0.{body_bytes}>" if body_bytes else ""
+        for key, raw in self._fetch_by_key(keys, item).items():
+            yield Mail(raw, self.source(key), key)
+
     def read_named(self, validity: int | None, uid: int) -> Mail:
         """Read the message of an address, in which the UIDVALIDITY may be left out."""
         current = self._session.run(self._look)
