@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 # Shares of the room. What they leave goes to the words in between.
 _OPENING, _ENDING = 0.6, 0.15
-# The middle is sampled in evenly spaced stretches, which widen until their words fill the room.
+# The middle is sampled in evenly spaced stretches. They are widened only if, once repeated words
+# are dropped, the first sample does not nearly fill the room.
+_FIRST_SAMPLE, _FULL_ENOUGH = 1.5, 0.7
 _STRETCHES = 8
 _MAX_STRETCH_CHARACTERS = 2000
 _SAMPLE_STEP = 13
@@ -69,9 +71,9 @@ def excerpt(text: str, max_bytes: int) -> str:
 
 def _distinct_words(text: str, room: int) -> str:
     """Return about `room` characters of words from all over a text, each once."""
-    for width in (room * 3 // 2 // _STRETCHES + 1, _MAX_STRETCH_CHARACTERS):
+    for width in (int(room * _FIRST_SAMPLE) // _STRETCHES + 1, _MAX_STRETCH_CHARACTERS):
         words = list(dict.fromkeys(_stretches(text, width).split()))
-        if (length := len(" ".join(words))) >= room:
+        if (length := len(" ".join(words))) >= room * _FULL_ENOUGH:
             break
     return " ".join(words[:: round(length / max(room, 1)) or 1])
 

@@ -15,7 +15,7 @@ _MAX_GATEWAYS = 8
 _MAX_BARE_LINKS = 1000
 
 # Each pattern that scans a whole text opens with a literal, which `re` finds many times faster.
-_LINK = re.compile(r"://([^\s\"'<>]{1,8000}+)", re.ASCII)
+_LINK = re.compile(r"://([^\t-\r \"'<>]{1,8000}+)")
 _ASCII_ENTITY = re.compile(
     r"&(?:#0{0,20}(?:4[5-9]|5\d|6[4-9]|[7-9]\d|1[01]\d|12[0-2])(?!\d);?"
     r"|#[xX]0{0,20}(?:2[d-fD-F]|3[\daA]|[4-7][\da-fA-F])(?![\da-fA-F]);?"
@@ -34,7 +34,7 @@ _BARE_LINK = re.compile(
 _FAMILIAR_TOPS = ("com", "net", "org", "info", "biz")
 _SCHEME = re.compile(r"(?:[a-zA-Z]++:(?=[/\\]))?[/\\]*+")
 # A browser skips slashes and a user's name, as in "https://bank.example@thief.example/".
-_HOST_AND_PATH = re.compile(r"[/\\]*+(?:[^/\\?#]*@)?([^?#\s]*+)")
+_HOST_AND_PATH = re.compile(r"[/\\]*+(?:[^/\\?#@]*+@)*([^?#\s]*+)")
 _LINK_END = re.compile(r"[\s\"'<>]")
 
 
