@@ -69,9 +69,9 @@ def tokenize(words: Words) -> Occurrences:
     keys = _mix(np.concatenate([word_values, run_values, pair_values]))
     keys >>= 64 - HASH_BITS
     counts = np.concatenate([word_counts, run_counts, pair_counts])
+    bounds = [0, *counts.reshape(len(_IN_ORDER), size).sum(axis=1).cumsum().tolist()]
     for place in _NARROW_PLACES:
-        start, end = counts[: place * size].sum(), counts[: (place + 1) * size].sum()
-        keys[start:end] >>= HASH_BITS - _NARROW_HASH_BITS
+        keys[bounds[place] : bounds[place + 1]] >>= HASH_BITS - _NARROW_HASH_BITS
     keys <<= ROW_BITS
     keys |= frames.repeat(counts)
     return Occurrences(keys, runs, pairs)

@@ -7,7 +7,6 @@ from spamfilter.message.decoding import decode_header
 from spamfilter.message.excerpt import excerpt, in_one_line, unpadded
 from spamfilter.message.formats import calendar_texts, without_uuencoded
 from spamfilter.message.links import find_links
-from spamfilter.message.markup import read_html
 from spamfilter.message.mime import Content, Part
 from spamfilter.message.shown import CALENDAR_TYPES, HTML_TYPES, Shown, shown_parts
 
@@ -63,6 +62,9 @@ class Reading:
         return text
 
     def _html(self, markup: str) -> str:
+        # Loading it takes a twentieth of the time of a hook that scores alone.
+        from spamfilter.message.markup import read_html
+
         page = read_html(markup)
         text = in_one_line(unpadded(page.text))
         self.linked.append((" ".join([*page.addresses, text]), True))

@@ -2,7 +2,6 @@
 
 import html
 import re
-import string
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -25,7 +24,7 @@ _ASCII_ENTITY = re.compile(
 _TELLING_DOT = re.compile(
     r"\.(?:(?<=[wW]{3}\.)\w|(?:com|net|org|info|biz|COM|NET|ORG)\b|[a-zA-Z]{2,24}+[/\\])"
 )
-_HOST_CHARACTERS = string.ascii_letters + string.digits + "._-"
+_HOST_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 _BARE_LINK = re.compile(
     r"(?P<www>www\.)?(?:[\w-]++\.)+(?P<top>[a-z]{2,24}+)(?![\w@=-]|\.\w)(?::\d++)?"
     r"(?P<path>[/\\][^\s\"'<>]*+)?",
