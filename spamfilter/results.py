@@ -128,7 +128,7 @@ class Training(NamedTuple):
     """Of the new, those that the rest of the mail contradicts. They count for nothing."""
     refreshed: int = 0
     """Of the known, those that an older tokenizer had read, and were read afresh."""
-    overruled: int = 0
+    outranked: int = 0
     """Of the known, those that keep the other label, because it rests on a stronger word."""
 
 

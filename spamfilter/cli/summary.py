@@ -12,7 +12,7 @@ _ASPECTS = {
     "the way it came": ("route", "origin", "headers", "layout"),
     "its links": ("links",),
     "how it is built": ("structure",),
-    "your corrections of other mail from the same list or sender": ("source",),
+    "what you have said of mail from this list or sender": ("source",),
 }
 _ASPECT_OF = {field: aspect for aspect, fields in _ASPECTS.items() for field in fields}
 _OPENINGS = {

@@ -94,9 +94,9 @@ def _show_training(done: Training) -> None:
     )
     if done.refreshed:
         print(f"Read afresh {done.refreshed:,} that an older release had learned.")
-    if done.overruled:
+    if done.outranked:
         print(
-            f"{done.overruled:,} keep the label that you gave each by itself. --firm changes that."
+            f"{done.outranked:,} keep the label that you gave each by itself. --firm changes that."
         )
     if done.conflicting:
         print(f"{done.conflicting:,} given as both ham and spam, so learned as neither.")

@@ -9,7 +9,7 @@ import numpy as np
 from spamfilter.bayes.counts import Counts
 from spamfilter.engine import combiner
 from spamfilter.engine.classifiers import Classifier, Knowledge, Scoring, Tokenizers
-from spamfilter.engine.tastes import Tastes
+from spamfilter.engine.overrulings import Overrulings, source_entries
 from spamfilter.features.fields import FIELDS
 from spamfilter.features.tokens import field_of
 from spamfilter.features.vectors import Vectors
@@ -26,7 +26,7 @@ class Model:
         self.counts = Counts(2, len(FIELDS), whole=True, with_spread=classifier.counts_messages)
         self.tokenizers: Tokenizers = ()
         self.coefficients = combiner.PRIOR
-        self.tastes = Tastes()
+        self.overrulings = Overrulings()
         self.site: Model | None = None
         """For a user's model, the site's, which its counts are added to."""
 
@@ -43,18 +43,26 @@ class Model:
 
     def score(self, vectors: Vectors) -> Scoring:
         scores, measures = self.classifier.score(vectors, self.knowledge(vectors.tokens))
-        return Scoring(scores + self.taste(vectors), measures)
+        return Scoring(self.overrule(vectors, scores), measures)
 
     def votes(self, vectors: Vectors) -> tuple[Floats, Floats]:
         """Return each entry's part of its message's score, and the part that no token gives."""
         votes, baselines = self.classifier.votes(vectors, self.knowledge(vectors.tokens))
-        return votes + self.tastes.votes(vectors) if self.tastes else votes, baselines
+        scores = baselines + np.bincount(vectors.rows, votes, vectors.size)
+        # What a person has said is credited to the message's source, if it has one.
+        shifts, sources = self.overrule(vectors, scores) - scores, source_entries(vectors)
+        votes[sources] += shifts[vectors.rows[sources]]
+        shifts[vectors.rows[sources]] = 0
+        return votes, baselines + shifts
 
-    def taste(self, vectors: Vectors) -> Floats:
-        """Return what repeated corrections of its list or sender add to each message's score."""
-        if not self.tastes:
-            return np.zeros(vectors.size)
-        return np.bincount(vectors.rows, self.tastes.votes(vectors), vectors.size).astype(float)
+    def overrule(self, vectors: Vectors, scores: Floats) -> Floats:
+        """Apply the overrulings of a site's owner, and then those of its user."""
+        if self.site:
+            scores = self.site.overrule(vectors, scores)
+        if not (self.overrulings and self.is_trained):
+            return scores
+        # In a model that stands alone, the ham from a source is its owner's word too.
+        return self.overrulings.apply(vectors, scores, junks_sources=self.site is not None)
 
     def score_unlearned(self, vectors: Vectors, classes: Integers, weights: Integers) -> Floats:
         """Score each message as if it alone had not been counted in."""
@@ -65,8 +73,8 @@ class Model:
         counts[classes.take(rows), entries] -= weights.take(rows)
         # Each message now has counts of its own, so no two can share a token.
         apart = Vectors(size, tokens.take(places), entries, rows, repeats)
-        return self.classifier.score(apart, known._replace(counts=counts)).scores + self.taste(
-            vectors
+        return self.overrule(
+            vectors, self.classifier.score(apart, known._replace(counts=counts)).scores
         )
 
     def knowledge(self, tokens: Tokens, found: Integers | None = None) -> Knowledge:
@@ -88,7 +96,9 @@ class Model:
         weights = np.array([sign * entry.weight for entry in entries], np.int64)
         classes = classes_of(entry.label for entry in entries)
         self.count_tokens(vectors, classes, weights)
-        self.tastes.count(vectors, classes, np.array([sign * entry.overrules for entry in entries]))
+        self.overrulings.count(
+            vectors, classes, np.array([sign * entry.overrules for entry in entries])
+        )
 
     def count_messages(self, messages: Iterable[tuple[Label, int]], sign: int = 1) -> None:
         """Count messages in, or out, each given as its label and the version of its tokenizer."""

@@ -10,8 +10,8 @@ from spamfilter.engine.classifiers import CLASSIFIERS, Classifier
 from spamfilter.engine.combiner import PRIOR
 from spamfilter.engine.measures import MEASURE_NAMES, StoredOrder
 from spamfilter.engine.model import Model
+from spamfilter.engine.overrulings import Overrulings
 from spamfilter.engine.status import ENOUGH_MESSAGES
-from spamfilter.engine.tastes import Tastes
 from spamfilter.errors import StoreError
 from spamfilter.features.fields import FIELD_NAMES, TOKENIZER_VERSION
 from spamfilter.features.tokens import HASH_BITS, TOKEN_BITS
@@ -105,7 +105,7 @@ class StoredModel:
             tokens=counts.vocabulary_size,
             field_totals=counts.field_totals.astype(int).tolist(),
             spread=[sorted([int(n), m] for n, m in each.items()) for each in counts.spread],
-            tastes=self.model.tastes.rows(),
+            overrulings=self.model.overrulings.rows(),
             tokenizers=list(map(list, self.model.tokenizers)),
             combiner=self.model.coefficients[[*self.order.places, -1]].tolist(),
             fields=FIELD_NAMES,
@@ -188,6 +188,6 @@ class StoredModel:
             counts.vocabulary_size = header.tokens
             counts.field_totals[:, : len(header.fields)] = header.field_totals
             counts.spread = [Counter({n: m for n, m in each}) for each in header.spread]  # noqa: C416
-            self.model.tastes = Tastes(header.tastes)
+            self.model.overrulings = Overrulings(header.overrulings)
             self.model.tokenizers = tuple((version, h, s) for version, h, s in header.tokenizers)
             self.model.coefficients = self.order.coefficients(header.combiner, PRIOR)

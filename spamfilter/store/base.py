@@ -51,8 +51,8 @@ class Header(NamedTuple):
     tokenizers: Sequence[Sequence[int]] = ()
     """For each version of the tokenizer that made some entry: the version, its ham and its spam."""
     doubted: int = 0
-    tastes: Sequence[Sequence[int]] = ()
-    """For each source's token, how many entries with it overrule to ham, and to spam."""
+    overrulings: Sequence[Sequence[int]] = ()
+    """For a source or a fingerprint, how many entries with it overrule to ham, and to spam."""
     lineage: Sequence[str] = ()
     """A random mark for each of the last commits, newest first."""
 

@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     """The version that made the vector."""
     teacher: str
     overrules: bool = False
-    """It is a correction of a verdict that the model was sure of."""
+    """It is a correction that the counts alone do not bear out."""
 
 
 def format_1_entry(

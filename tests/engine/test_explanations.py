@@ -16,7 +16,7 @@ def test_the_clues_add_up_to_the_score(classifier):
         explanations = list(map(spam_filter.explain, mail))
         assert [each.result for each in explanations] == list(spam_filter.classify_many(mail))
     # The baseline is worked out apart from the clues, so a fault in either shows in their sum.
-    for result, baseline, fields, clues in explanations:
+    for result, baseline, fields, clues, *_ in explanations:
         assert baseline + sum(clue.log_odds for clue in clues) == pytest.approx(result.score)
         assert baseline + sum(fields.values()) == pytest.approx(result.score)
         strengths = [abs(clue.log_odds) for clue in clues]

@@ -135,7 +135,7 @@ def test_a_corrected_message_loses_its_wrong_verdict(spam_filter, wrong, right, 
     assert spam_filter.classify(raw).verdict != wrong
 
 
-@pytest.mark.parametrize("classifier", ["fielded", "multinomial"])
+@pytest.mark.parametrize("classifier", ["fielded", "multinomial", "bernoulli"])
 def test_corrections_hold_together_at_any_cut_offs_and_are_forgotten_exactly(home, classifier):
     config = Config(ham_cutoff=0.999, spam_cutoff=0.999)
     ham, spam = make_many("spam", 5, start=500), make_many("ham", 5, start=500)

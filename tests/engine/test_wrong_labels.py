@@ -164,7 +164,7 @@ def test_a_teacher_cannot_wipe_out_what_others_taught(home):
         spam_filter.learn(HAM[:30], SPAM[:30])
         before = whole_model(home)
         taught = spam_filter.teach([Lesson(raw, "ham") for raw in SPAM[:30]], teacher="someone")
-    assert taught.training.overruled == 30
+    assert taught.training.outranked == 30
     assert whole_model(home) == before
 
 
@@ -176,4 +176,17 @@ def test_a_folder_corrects_another_folder_but_not_a_person():
         assert spam_filter.learn(spam=mail).relabelled == 2
         assert "ham" not in {each.verdict for each in spam_filter.classify_many(mail)}
         training = spam_filter.learn(ham=mail)
-        assert (training.relabelled, training.overruled) == (2, 1)
+        assert (training.relabelled, training.outranked) == (2, 1)
+
+
+@pytest.mark.parametrize(("was", "now"), [("spam", "ham"), ("ham", "spam")])
+def test_the_next_newsletter_follows_a_persons_corrections(was, now):
+    template = with_rare_words(make_mail(was, 800), 150)
+    issues = [template + b"number%d\n" % number for number in range(3)]
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(HAM, SPAM)
+        assert spam_filter.classify(issues[2]).verdict == was
+        for raw in issues[:2]:
+            spam_filter.learn(**{now: raw})
+            assert spam_filter.classify(b"Received: by mx.example.org\n" + raw).verdict != was
+        assert spam_filter.classify(issues[2]).verdict != was

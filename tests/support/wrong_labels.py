@@ -23,8 +23,10 @@ def misfiled(wrong, share, spam_filter, mail):
 
 
 def wrong_corrections(wrong, spam_filter, mail):
-    clean(spam_filter, mail)
-    for raw in random.Random(2).sample([raw for label, raw in mail if label == wrong], 20):
+    """They are of the latest mail, which has not been learned, as a person's would be."""
+    latest = random.Random(2).sample([raw for label, raw in mail if label == wrong][-100:], 20)
+    clean(spam_filter, [pair for pair in mail if pair[1] not in latest])
+    for raw in latest:
         spam_filter.learn(**{OTHER[wrong]: [raw]})
 
 

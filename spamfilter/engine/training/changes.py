@@ -17,7 +17,7 @@ from spamfilter.store.base import Header, Store
 from spamfilter.store.entries import Entry
 from spamfilter.system.spool import Spool
 
-Novelty = Literal["new", "moved", "confirmed", "stale", "overruled", "known"]
+Novelty = Literal["new", "moved", "confirmed", "stale", "outranked", "known"]
 
 
 def teach(
@@ -70,7 +70,7 @@ def teach(
         expired=excess + new + len(again) - len(fresh),
         doubted=sum(change.is_newly_doubted for change in changes),
         refreshed=len(kinds["stale"]),
-        overruled=len(kinds["overruled"]),
+        outranked=len(kinds["outranked"]),
     )
     return Taught(training, changes, [each.identity for each in given])
 
@@ -89,7 +89,7 @@ def restore(
                 said = entry._replace(
                     label=each.label, standing=each.standing, teacher=each.teacher
                 )
-                revision.learn([from_ledger(said, spool)._replace(overruled=False)])
+                revision.learn([from_ledger(said, spool)._replace(overrules=False)])
         return revision.commit(revision.header.stemming)
 
 
@@ -142,7 +142,7 @@ def _novelty(message: Pending, entry: Entry | None) -> Novelty:
         # A teacher may take back their own word, but must not wipe out anyone else's.
         is_anothers = message.teacher not in ("", entry.teacher) and entry.standing != "doubted"
         is_weaker = entry.standing == "firm" != message.standing
-        return "overruled" if is_anothers or is_weaker else "moved"
+        return "outranked" if is_anothers or is_weaker else "moved"
     if message.standing == "firm" and entry.standing != "firm":
         return "confirmed"
     return "stale" if entry.tokenizer < message.tokenizer else "known"

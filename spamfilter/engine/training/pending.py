@@ -33,8 +33,8 @@ class Pending(NamedTuple):
     arrival: int
     vector: Slot
     """Where its packed vector waits in a spool. That is empty if the message was unreadable."""
-    overruled: bool = False
-    """It is being weighed again, and overruled a sure verdict when it was first learned."""
+    overrules: bool = False
+    """It is being weighed again, and overruled the model when it was first learned."""
     by_folder: bool = False
     """It is firm only for now, because its folder changed its label. Another folder may too."""
 

@@ -130,7 +130,7 @@ class Revision:
         trainer.calibrate()
         if not weighing:
             return []
-        overrules = enforce(trainer, pending, weighing, self._ham_cutoff).tolist()
+        overrules = enforce(trainer, pending, weighing.scores, self._ham_cutoff).tolist()
         weights, doubted = weighing.weights.tolist(), weighing.doubted.tolist()
         outcomes = zip(weights, order.pack(weighing.measures), doubted, overrules, strict=True)
         return [

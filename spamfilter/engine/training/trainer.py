@@ -27,9 +27,8 @@ _MAX_PASSES = 4
 # mail is then outnumbered by its like, but many messages of a new kind still vouch for each other.
 _HELD_CONTRADICTION = 4
 _HELD_WEIGHT = FULL_WEIGHT // 32
-# A person's word against so strong a score is often a slip, so it starts light.
-_STARTLING_LOG_ODDS = 6
-_LIGHT_WEIGHT = FULL_WEIGHT // 8
+# A person's first word against a strong score is often a slip.
+_LIGHT_WEIGHT = FULL_WEIGHT // 16
 
 
 class Weighing(NamedTuple):
@@ -124,6 +123,8 @@ class Trainer:
             scoring = classifier.score(vectors, known)
             weights = classifier.weigh(scoring, classes, known)
             is_light = (1 - 2 * classes) * scoring.scores > light_above[places]
+            if is_light.any():
+                is_light &= ~(is_firm[places] & model.overrulings.are_repeats(vectors, classes))
             np.minimum(weights, _LIGHT_WEIGHT, out=weights, where=is_light)
             against = doubts.contradictions(scoring.scores, classes, model.messages)
             is_held = (against > _HELD_CONTRADICTION) & ~is_firm[places] & classifier.is_calibrated
@@ -135,13 +136,13 @@ class Trainer:
         return scores, measures, weights, held_back
 
     def _light_above(self, message: Pending) -> float:
-        """Say from what score toward the other label a message starts light."""
+        """Say from what score toward the other label a message counts lightly."""
         if message.teacher:
             # It takes several users to turn the site's model against its own opinion.
             return 0
         # A user's own model is theirs to bend as they please.
         is_correction = message.standing == "firm" and not self.model.site
-        return _STARTLING_LOG_ODDS if is_correction else math.inf
+        return doubts.STRONG if is_correction else math.inf
 
     def _doubt(
         self, messages: Sequence[Pending], classes: Integers, weights: Integers, counted: Integers
