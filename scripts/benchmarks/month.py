@@ -1,7 +1,8 @@
 """A month in a person's inbox, for each habit and set: the spam caught, and the good mail junked.
 
-`init` learns the start of a set, and the rest arrives over 30 days. For more choices, such as
-another checkout to compare with, run: python -m scripts.benchmarks.month --help
+`init` learns the start of a set, and the rest arrives over 30 days. Then the month is lived again
+with ten answers a week in `review`. For more choices, such as another checkout to compare with,
+run: python -m scripts.benchmarks.month --help
 """
 
 import argparse
@@ -10,10 +11,19 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
 
 from tests.support.corpora import SOURCE
 from tests.support.mail import read_set
-from tests.support.month import HABITS, Outcome, live_month
+from tests.support.month import HABITS, REVIEWS, Outcome, live_month
+
+
+class Month(NamedTuple):
+    habit: str
+    review: str | None = None
+    seed: int = 0
+    checkout: str | None = None
 
 
 def _options() -> argparse.ArgumentParser:
@@ -21,6 +31,13 @@ def _options() -> argparse.ArgumentParser:
     sets = ["spamassassin", "enron1", "enron2", "enron3"]
     parser.add_argument("--sets", nargs="+", default=sets)
     parser.add_argument("--habits", nargs="+", default=list(HABITS), choices=HABITS)
+    parser.add_argument("--reviews", nargs="*", default=REVIEWS, choices=REVIEWS)
+    parser.add_argument(
+        "--reviewer", default="opens and deletes", choices=HABITS, help="Their habit."
+    )
+    parser.add_argument(
+        "--draws", type=int, default=3, help="Months to average a random review over."
+    )
     parser.add_argument("--past", type=float, default=0.5, help="The share that `init` learns.")
     parser.add_argument("--every", type=int, default=1, help="Take only every Nth message.")
     parser.add_argument("--rounds", type=int, default=1, help="Rounds a day.")
@@ -29,39 +46,49 @@ def _options() -> argparse.ArgumentParser:
     return parser
 
 
-def _live(
-    scratch: Path, folder: Path, habit: str, checkout: str | None, options: argparse.Namespace
-) -> Outcome:
-    if checkout:
-        sys.path.insert(0, checkout)
+def _live(scratch: Path, folder: Path, month: Month, options: argparse.Namespace) -> Outcome:
+    if month.checkout:
+        sys.path.insert(0, month.checkout)
     mails = read_set(folder)[:: options.every]
     cut = int(len(mails) * options.past)
+    person = HABITS[month.habit], options.rounds, month.review, month.seed
     with tempfile.TemporaryDirectory(dir=scratch) as own:
-        return live_month(Path(own), mails[:cut], mails[cut:], HABITS[habit], options.rounds)
+        return live_month(Path(own), mails[:cut], mails[cut:], *person)
+
+
+def _rows(options: argparse.Namespace) -> dict[str, list[Month]]:
+    rows = {habit: [Month(habit)] for habit in options.habits}
+    if options.baseline:
+        rows["drags (baseline)"] = [Month("drags", checkout=options.baseline)]
+    for review in options.reviews:
+        seeds = range(1 if review == REVIEWS[0] else options.draws)
+        rows[f"{options.reviewer}, {review}"] = [Month(options.reviewer, review, n) for n in seeds]
+    return rows
 
 
 def run(scratch: Path, corpora: Path, options: argparse.Namespace | None = None) -> None:
     options = options or _options().parse_args([])
-    rows = [(habit, None) for habit in options.habits]
-    rows += [("drags", options.baseline)] if options.baseline else []
-    print("Spam caught (and as a share of the first habit's catch), and ham junked")
+    print("Spam caught (and as a share of the first row's catch), and ham junked")
     # Each month gets a new process, so that it imports its own checkout.
     with ProcessPoolExecutor(options.jobs, get_context("spawn"), max_tasks_per_child=1) as pool:
-        months = {
-            name: [pool.submit(_live, scratch, corpora / name, *row, options) for row in rows]
+        tables = {
+            name: {
+                title: [pool.submit(_live, scratch, corpora / name, each, options) for each in row]
+                for title, row in _rows(options).items()
+            }
             for name in options.sets
             if (corpora / name).is_dir()
         }
-        for name, futures in months.items():
-            first = futures[0].result()
+        for name, table in tables.items():
             print(f"\n{name}")
-            for (habit, checkout), future in zip(rows, futures, strict=True):
-                spam, caught, ham, junked = future.result()
-                share = caught / spam / (first.spam_caught / first.spam)
-                title = f"{habit} (baseline)" if checkout else habit
+            first = None
+            for title, futures in table.items():
+                outcomes = [future.result() for future in futures]
+                spam, caught, ham, junked = map(mean, zip(*outcomes, strict=True))
+                first = first or caught / spam
                 print(
-                    f"  {title:<22} {caught / spam:6.1%} of {spam:,} ({share:4.0%})"
-                    f"  {junked:>3} of {ham:,} ({junked / ham:.2%})",
+                    f"  {title:<36} {caught / spam:6.1%} of {spam:,} ({caught / spam / first:4.0%})"
+                    f"  {junked:4.3g} of {ham:,} ({junked / ham:.2%})",
                     flush=True,
                 )
 

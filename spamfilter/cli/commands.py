@@ -16,6 +16,7 @@ from spamfilter.cli.explain import explain
 from spamfilter.cli.filter import filter
 from spamfilter.cli.history import history
 from spamfilter.cli.init import init
+from spamfilter.cli.review.command import review
 from spamfilter.cli.run import run
 from spamfilter.cli.senders import allow, block
 from spamfilter.cli.serve import serve
@@ -27,7 +28,7 @@ from spamfilter.cli.undo import undo
 Command = Callable[..., None]
 
 GROUPS: dict[str, tuple[Command, ...]] = {
-    "Commands": (init, run, history, undo, explain, allow, block, status),
+    "Commands": (init, run, review, history, undo, explain, allow, block, status),
     "Commands for mail that you name": (train, forget, classify, filter, sync),
     "Commands for the model": (retrain, evaluate, export, import_),
     "Commands for a mail server": (serve, doctor),

@@ -20,6 +20,10 @@ START = 1_800_000_000
 ANSWERED_SHARE, ARCHIVED_SHARE = 0.05, 0.3
 # Of all that arrives, the shares that a provider's own filter puts in Junk.
 PROVIDER_JUNKS = {"ham": 0.02, "spam": 0.5}
+REVIEWED_A_WEEK = 10
+REVIEWS = ("first listed", "any listed", "any mail")
+"""What is answered each week: the top of the review list, or a random choice from it or from all
+of the week's mail."""
 
 
 class Habit(NamedTuple):
@@ -53,10 +57,10 @@ class Outcome(NamedTuple):
     ham_junked: int
 
 
-def live_month(scratch: Path, past, month, habit, rounds_a_day=1):
+def live_month(scratch: Path, past, month, habit, rounds_a_day=1, review=None, seed=0):
     """Learn `past` by `init`, then deliver `month`, running the cron line that `init` printed.
 
-    Both are lists of (label, message).
+    Both are lists of (label, message). `review` is one of REVIEWS, whose choice `seed` varies.
     """
     mail = _Mail(scratch / "Maildir", habit)
     for label, raw in past:
@@ -67,6 +71,7 @@ def live_month(scratch: Path, past, month, habit, rounds_a_day=1):
         line = re.findall(r"^\*/5 \* \* \* \* (.*)", said, re.M)[-1]
         jobs = [shlex.split(job.removesuffix(">/dev/null"))[1:] for job in line.split(";")]
         rounds = DAYS * rounds_a_day
+        chance, week = random.Random(seed), 7 * rounds_a_day
         for number in range(rounds):
             clock[0] += DAY_SECONDS // rounds_a_day
             mail.arrive(month[len(month) * number // rounds : len(month) * (number + 1) // rounds])
@@ -75,7 +80,37 @@ def live_month(scratch: Path, past, month, habit, rounds_a_day=1):
             mail.read_inbox()
             if habit.looks_in_junk and (number + 1) % (3 * rounds_a_day) == 0:
                 mail.rescue()
+            if review and number % week == week // 2:
+                arrived = month[: len(month) * (number + 1) // rounds]
+                _review(str(scratch / "home"), review, arrived, len(month) * 7 // DAYS, chance)
     return Outcome(**mail.counts)
+
+
+def _review(home, how, arrived, week_size, chance):
+    """Answer truthfully, one message at a time, by the calls that the screen makes."""
+    from spamfilter import SpamFilter
+    from spamfilter.accounts.database import view_state
+    from spamfilter.accounts.pending import Clerk, note_answer
+    from spamfilter.accounts.register import load_accounts
+    from spamfilter.accounts.review import ReviewList, fetch_mail
+    from spamfilter.message.identity import identity
+
+    truth = {identity(raw): label for label, raw in arrived}
+    with SpamFilter(home) as spam_filter:
+        with view_state(home) as state:
+            state.recall(load_accounts(home))
+            copies = [c for c in state.of(list(truth)[-week_size:]) if not c.left_at]
+        unasked = [copy.identity for copy in fetch_mail(spam_filter, copies)[0]]
+        review_list = ReviewList(spam_filter)
+        for _ in range(REVIEWED_A_WEEK):
+            if how != "any mail":
+                questions = review_list.whole()
+                # The simulated past has no wrong labels, so a doubted one is as it was filed.
+                truth |= {q.identity: q.copy.label for q in questions if q.identity not in truth}
+                unasked = [question.identity for question in questions]
+            if unasked:
+                chosen = unasked.pop(0 if how == "first listed" else chance.randrange(len(unasked)))
+                Clerk(spam_filter).carry_out(note_answer(home, chosen, truth[chosen]))
 
 
 class _Mail:
@@ -115,7 +150,7 @@ class _Mail:
         self._unread = []
 
     def rescue(self):
-        for file in self._junked_ham:
+        for file in filter(Path.exists, self._junked_ham):
             refile(file, self.inbox, "S")
         self._junked_ham = []
 

@@ -1,0 +1,81 @@
+"""What comes before the screen opens, and after it closes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import islice
+
+from spamfilter.accounts.pending import Clerk, open_clerk, pending_answers
+from spamfilter.accounts.register import load_accounts
+from spamfilter.accounts.review import Question, ReviewList
+from spamfilter.cli.common import notify
+from spamfilter.cli.review.background import Background
+from spamfilter.config import load_config
+from spamfilter.engine.spam_filter import SpamFilter
+from spamfilter.errors import SpamfilterError
+from spamfilter.mailboxes import IMAP_SCHEMES, open_mailbox
+
+
+def sit(home: str) -> int:
+    """Show the screen, see every answer carried out, and return the exit status."""
+    _unlock_accounts(home)
+    with open_workers(home) as (reader, clerk):
+        opening = reader.call(first_questions)
+        # The list is read meanwhile.
+        from spamfilter.cli.review.app import Review
+
+        app = Review(home, opening.result(), reader, clerk)
+        if app.agenda.listed:
+            app.run()
+        if pending := pending_answers(home):
+            notify(f"Saving answers: {len(pending):,}. Ctrl-C leaves them for the next review.")
+        try:
+            remark = clerk.call(Clerk.catch_up, pending).result()
+        except SpamfilterError as error:
+            notify(str(error))
+            return 1
+    if remark:
+        notify(remark)
+    counts = Counter(answer.label for _, answer in app.given)
+    taught = f"You taught {counts['ham']:,} ham and {counts['spam']:,} spam. " * bool(counts)
+    left = len(app.agenda.listed)
+    print(taught + (f"Still waiting: {left:,}." if left else "Nothing needs your word."))
+    return app.return_code or 0
+
+
+@contextmanager
+def open_workers(home: str) -> Iterator[tuple[Background[ReviewList], Background[Clerk]]]:
+    """Reading has a process to itself, since an answer may have to wait for a round."""
+    with (
+        closing(Background(partial(open_clerk, home))) as clerk,
+        closing(Background(partial(_open_list, home))) as reader,
+    ):
+        yield reader, clerk
+
+
+def first_questions(review_list: ReviewList) -> list[Question]:
+    review_list.reload()
+    review_list.advance()
+    return review_list.questions()
+
+
+@contextmanager
+def _open_list(home: str) -> Iterator[ReviewList]:
+    with SpamFilter(home) as spam_filter:
+        yield ReviewList(spam_filter)
+
+
+def _unlock_accounts(home: str) -> None:
+    """Have passwords typed now, here or to a password manager: later the screen has the keys."""
+    config = load_config(home)
+    folders = (name for account in load_accounts(home) for name, _ in islice(account.places(), 1))
+    for folder in (name for name in folders if name.startswith(IMAP_SCHEMES)):
+        from spamfilter.mailboxes.imap.address import parse_address
+        from spamfilter.mailboxes.imap.passwords import find_secret, typed_password
+
+        account, _ = parse_address(folder)
+        find_secret(account, config)
+        if typed_password(account):
+            with open_mailbox(folder, home, config) as mailbox:
+                mailbox.version()
