@@ -18,6 +18,8 @@ from spamfilter.results import Label
 from spamfilter.store.entries import Entry
 from spamfilter.system.arrays import Floats, Integers, Tokens
 
+_MAINSTAYS = 4
+
 
 class Model:
     def __init__(self, classifier: Classifier) -> None:
@@ -73,9 +75,11 @@ class Model:
         counts[classes.take(rows), entries] -= weights.take(rows)
         # Each message now has counts of its own, so no two can share a token.
         apart = Vectors(size, tokens.take(places), entries, rows, repeats)
-        return self.overrule(
-            vectors, self.classifier.score(apart, known._replace(counts=counts)).scores
-        )
+        scores = self.classifier.score(apart, known._replace(counts=counts)).scores
+        # Where mail is much alike, a few messages carry a whole class. Nothing can judge those.
+        carried = weights * np.bincount(rows, minlength=size)
+        scores[_MAINSTAYS * carried > known.totals.field_totals.sum(axis=1).take(classes)] = 0
+        return self.overrule(vectors, scores)
 
     def knowledge(self, tokens: Tokens, found: Integers | None = None) -> Knowledge:
         """Until both classes have been learned, no token counts."""
