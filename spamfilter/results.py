@@ -42,18 +42,25 @@ class Result(NamedTuple):
     subject: str = ""
     reason: str | None = None
     """Why the message itself was not judged, in a few hyphenated words of our own; else None."""
-    ruling: Ruling | None = None
-    """Set if a list decided the verdict. The probability and the score are still the model's."""
+    match: Match | None = None
+    """The sender's entry on a list, even if it changed nothing."""
+    overruled: Verdict | None = None
+    """The score's own verdict, if that entry gave another."""
+
+    @property
+    def ruling(self) -> Ruling | None:
+        """Set if a list decided the verdict. The probability and the score remain the model's."""
+        return Ruling(self.match, self.overruled) if self.match and self.overruled else None
 
     @property
     def score_verdict(self) -> Verdict:
         """The verdict with the lists left out, which is the only one to learn from."""
-        return self.ruling.overruled if self.ruling else self.verdict
+        return self.overruled or self.verdict
 
     @property
     def is_unscored(self) -> bool:
         """Neither the model nor a list could judge it."""
-        return bool(self.reason and not self.ruling)
+        return bool(self.reason and not self.overruled)
 
     @classmethod
     def unscored(cls, reason: str, subject: str = "") -> "Result":
@@ -76,8 +83,6 @@ class Explanation(NamedTuple):
     fields: dict[str, float]
     clues: list[Clue]
     """Strongest first, whichever way they point."""
-    match: Match | None = None
-    """The sender's entry on a list, even if it changed nothing."""
 
 
 class Lesson(NamedTuple):

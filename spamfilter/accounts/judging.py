@@ -76,7 +76,7 @@ class Judge(Step):
         self._state.save(copy for copy in wanted if copy in self.results)
 
     def _record(self, copy: Copy, mail: Mail, result: Result) -> None:
-        copy.overruled = result.ruling.overruled if result.ruling else None
+        copy.overruled = result.overruled
         if not self._is_trained and not result.ruling:
             copy.verdict, copy.scored_by = None, self.mark
             self.results[copy] = mail.source, result

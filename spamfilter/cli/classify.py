@@ -50,11 +50,11 @@ def classify(paths: Paths, json: Json = False, user: User = None, home: Home = N
 
 def _json_line(result: Result, source: str) -> str:
     # Building a dictionary for `json.dumps` would take a fifth of the time on short mail.
-    verdict, probability, score, subject, reason, ruling = result
+    verdict, probability, score, subject, reason, match, overruled = result
     return (
         f'{{"verdict": "{verdict}", "probability": {probability!r}, "score": {score!r}, '
         f'"source": {quote(source)}, "subject": {quote(subject)}'
-        + (f', "list": "{ruling.match.list}"' if ruling else "")
+        + (f', "list": "{match.list}"' if match and overruled else "")
         + (f', "reason": "{reason}"}}\n' if reason else "}\n")
     )
 

@@ -30,7 +30,7 @@ _BY_SCORE = {"spam": "spam", "ham": "good mail", "unsure": "unsure"}
 
 
 def summarize(explanation: Explanation) -> str:
-    result, match = explanation.result, explanation.match
+    result, match = explanation.result, explanation.result.match
     if result.ruling:
         opening = _about_ruling(result, result.ruling.match)
     else:

@@ -276,9 +276,7 @@ class SpamFilter:
         stored, vectors = live.read(batch)
         rows = verdicts.judge(stored.model, batch, vectors, self.config)
         results = list(map(Result._make, self._lists.overrule(batch, rows, self.config)))
-        found = explain(stored.model, batch, vectors, stored.header.stemming, results, max_clues)
-        matches = map(self._lists.find, batch)
-        return [each._replace(match=match) for each, match in zip(found, matches, strict=True)]
+        return explain(stored.model, batch, vectors, stored.header.stemming, results, max_clues)
 
 
 def _many(messages: Iterable[bytes]) -> Iterable[bytes]:

@@ -11,10 +11,10 @@ from spamfilter.engine.model import Model
 from spamfilter.engine.reading import UNREADABLE
 from spamfilter.features.vectors import Vectors
 from spamfilter.message.fields import Fields
-from spamfilter.results import VERDICTS, Result, Ruling, Verdict
+from spamfilter.results import VERDICTS, Match, Result, Verdict
 from spamfilter.system.arrays import Floats, Integers
 
-Row = tuple[Verdict, float, float, str, str | None, Ruling | None]
+Row = tuple[Verdict, float, float, str, str | None, Match | None, Verdict | None]
 """A Result as a plain tuple, which passes between processes several times faster."""
 
 _MISSING = {
@@ -40,6 +40,6 @@ def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Confi
     return [
         Result.unscored("unreadable")
         if fields == UNREADABLE
-        else (VERDICTS[verdict], probability, score, fields.subject, reason, None)
+        else (VERDICTS[verdict], probability, score, fields.subject, reason, None, None)
         for fields, verdict, probability, score in rows
     ]

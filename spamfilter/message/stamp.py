@@ -31,7 +31,7 @@ def stamp_lines(result: "Result") -> bytes:
     if result.is_unscored:
         return f"{VERDICT_HEADER}: unscored; reason={result.reason}\n".encode()
     line = f"{VERDICT_HEADER}: {result.verdict}; probability={result.probability:.4f}"
-    line += f"; list={result.ruling.match.list}\n" if result.ruling else "\n"
+    line += f"; list={result.match.list}\n" if result.overruled and result.match else "\n"
     return (f"{line}{FLAG_HEADER}: YES\n" if result.verdict == "spam" else line).encode()
 
 

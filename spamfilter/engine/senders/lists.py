@@ -8,7 +8,7 @@ from spamfilter.config import Config
 from spamfilter.engine.senders.addresses import entries_covering, read_senders
 from spamfilter.engine.senders.files import SERVERS_NAME, ListFile, TextFile
 from spamfilter.engine.senders.proof import prove
-from spamfilter.results import Match, Ruling, Verdict
+from spamfilter.results import Match, Verdict
 
 if TYPE_CHECKING:
     from spamfilter.engine.verdicts import Row
@@ -53,13 +53,13 @@ class Lists:
         """Give the rows again, each with the verdict that the lists call for."""
         if self.refresh(config):
             for place, (fields, row) in enumerate(zip(batch, rows, strict=True)):
-                match = self.find(fields)
-                if match and (verdict := _verdict(match, row[0])) != row[0]:
-                    rows[place] = verdict, *row[1:5], Ruling(match, row[0])
+                if match := self._find(fields):
+                    verdict = _verdict(match, row[0])
+                    rows[place] = verdict, *row[1:5], match, None if verdict == row[0] else row[0]
         return rows
 
-    def find(self, fields: "Fields") -> Match | None:
-        """Go by the lists as `refresh` left them. A forgery's match counts if there is no other."""
+    def _find(self, fields: "Fields") -> Match | None:
+        """An entry that would allow a known forgery is returned only if there is no other."""
         addresses, sole = read_senders(fields.from_headers)
         forged = None
         for address in addresses:

@@ -267,11 +267,11 @@ def test_junking_a_correspondent_ends_their_allowance_until_it_is_taken_back(hom
         spam_filter.learn(spam=[mail_from(BOSS, FAIL)])
         assert spam_filter.classify(later).verdict == "unsure"
         spam_filter.learn(spam=[first, second])
-        assert spam_filter.explain(later).match is None
+        assert spam_filter.classify(later).match is None
         spam_filter.forget([first])
-        assert spam_filter.explain(later).match is None
+        assert spam_filter.classify(later).match is None
         spam_filter.learn(ham=[second])
-        assert spam_filter.explain(later).match.list == "correspondent"
+        assert spam_filter.classify(later).match.list == "correspondent"
 
 
 _PIECES = [BOSS, "x@evil.example", *'<>()",;:\\@ \t\0.', "work.example", "dmarc=", "dkim=pass"]
