@@ -66,7 +66,8 @@ def excerpt(text: str, max_bytes: int) -> str:
     start = _word_edge(text, int(room * _OPENING))
     end = _word_edge(text, len(text) - int(room * _ENDING))
     edges = f"{text[:start]} {text[end:].lstrip()}"
-    return f"{edges} {_distinct_words(text[start:end], room - len(edges))}"[:room]
+    between = _distinct_words(text[start:end], max(room - len(edges), 1))
+    return f"{edges} {between}"[:room]
 
 
 def _distinct_words(text: str, room: int) -> str:
@@ -75,7 +76,7 @@ def _distinct_words(text: str, room: int) -> str:
         words = list(dict.fromkeys(_stretches(text, width).split()))
         if (length := len(" ".join(words))) >= room * _FULL_ENOUGH:
             break
-    return " ".join(words[:: round(length / max(room, 1)) or 1])
+    return " ".join(words[:: round(length / room) or 1])
 
 
 def _stretches(text: str, width: int) -> str:

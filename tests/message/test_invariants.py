@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.invariants import CHECKS, PIECES
+from tests.support import invariants, reading_invariants
+
+CHECKS = invariants.CHECKS | reading_invariants.CHECKS
+PIECES = invariants.PIECES | reading_invariants.PIECES
 
 
 @pytest.mark.parametrize("name", CHECKS)

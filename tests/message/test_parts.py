@@ -6,7 +6,7 @@ import random
 
 import pytest
 from asn1crypto import cms
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from spamfilter.message.excerpt import excerpt
@@ -113,6 +113,7 @@ def test_a_long_body_is_read_beyond_its_opening(kind, filler, before, after):
     assert "jackpot" in words(message.encode())
 
 
+@example("a" * 12 + " " + "b" * 13, 20)
 @given(st.text("ab é語\n", max_size=400), st.integers(20, 200))
 def test_an_excerpt_fits_and_invents_nothing(text, room):
     taken = excerpt(text, room)

@@ -57,6 +57,9 @@ def same_words(raw, text, field="body"):
         (None, "iso2022_jp", JAPANESE * 30),
         (None, "cp1251", "a long line " * 500 + RUSSIAN),
         (None, "latin-1", FRENCH),
+        (None, "cp1252", "now only £5"),
+        (None, "cp1252", "così va il mondo"),
+        (None, "iso8859-2", "Dziękujemy za zamówienie, paczkę wyślemy już jutro"),
     ],
     ids=lambda value: str(value)[:14],
 )

@@ -88,6 +88,7 @@ def test_a_style_wherever_it_is_set(style):
         "<style>.a{display:none}</style><p class=a style=display:block>yes<p class=ab hidden>no",
         "<style>.a{display:none!important}</style><p class=a style=display:block>no<p>yes",
         "<style>#b{display:block}p.a{display:none}</style><p class=a id=b>yes<p class=a>no",
+        "<style>p{top:0}p, p{display:none}</style><p>no</p>yes",
         "<style>.a.b{display:none}</style><p class=a>yes<p class='b a'>no",
         "<style>p:not(.a, .b){display:none}</style><p class=b>yes",
         "<style>.a>i{display:none}</style><p class=a><i>no</i><b><i>yes",

@@ -94,7 +94,8 @@ class Sheet(dict[tuple[Tag, Keys], tuple[Change | None, Keys]]):
         ]
         if not rules:
             return tag.change
-        cascade = [*(rule.declarations for rule in sorted(rules)), DECLARATIONS[tag.style]]
+        rules.sort(key=lambda rule: (rule.specificity, rule.place))
+        cascade = [*(rule.declarations for rule in rules), DECLARATIONS[tag.style]]
         style = dict(DECLARATIONS[tag.defaults].normal)
         for declarations in cascade:
             style |= declarations.normal

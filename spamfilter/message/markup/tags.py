@@ -161,4 +161,4 @@ def _style(css: str) -> Style:
 _KINDS = Memo(_kind)
 _CHANGES = Memo(lambda css: change_of(_style(css)))
 _IS_SPECK = Memo(lambda css: is_sliver(_style(css)))
-TAGS = Memo(Tag)
+TAGS = Memo(Tag, max_characters=3_000_000)
