@@ -3,11 +3,12 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
+from spamfilter.accounts.connection import connected, format_of
 from spamfilter.accounts.register import Account, load_accounts
 from spamfilter.accounts.state import State
-from spamfilter.errors import StoreError, StoreUnavailableError
+from spamfilter.errors import StoreUnavailableError
 from spamfilter.system.home import make_home
 from spamfilter.system.locks import attempts, try_record_lock
 
@@ -84,7 +85,7 @@ def view_state(home: str, *, scratch: bool = False) -> Iterator[State]:
             yield State(memory)
             return
         database = stack.enter_context(_connected(path))
-        if _format_of(database) != FORMAT_VERSION:
+        if format_of(database, path, FORMAT_VERSION) != FORMAT_VERSION:
             with open_state(home):
                 pass
         if scratch:
@@ -100,20 +101,11 @@ def current_accounts(home: str) -> list[Account]:
     return load_accounts(home)
 
 
-def _format_of(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
-
-
 def _prepare(database: sqlite3.Connection, home: str) -> None:
     """Create the tables or upgrade them, in one transaction."""
-    version = _format_of(database)
+    version = format_of(database, os.path.join(home, DATABASE_NAME), FORMAT_VERSION)
     if version == FORMAT_VERSION:
         return
-    if version > FORMAT_VERSION:
-        raise StoreError(
-            f"{os.path.join(home, DATABASE_NAME)} has format {version}, from a newer spamfilter; "
-            f"this one reads up to {FORMAT_VERSION}. Upgrade spamfilter."
-        )
     from spamfilter.accounts import migration
 
     database.execute("BEGIN")
@@ -126,24 +118,14 @@ def _prepare(database: sqlite3.Connection, home: str) -> None:
     database.commit()
 
 
-@contextmanager
-def _connected(path: str) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(path, timeout=60)) as database:
-            yield database
-    except sqlite3.OperationalError as error:
-        raise StoreError(f"Cannot use {path}: {error}.") from error
-    except sqlite3.DatabaseError as error:
-        raise StoreError(
-            f"{path} is damaged ({error}). Delete it, and your folders are read afresh; "
-            "the model is not affected."
-        ) from error
+def _connected(path: str) -> AbstractContextManager[sqlite3.Connection]:
+    return connected(path, 60, "your folders are read afresh; the model is not affected")
 
 
 @contextmanager
 def _locked(path: str) -> Iterator[None]:
     failure = StoreUnavailableError(
-        f"Another `run`, `sync` or `filter` has held {path} for {LOCK_WAIT_SECONDS} seconds. "
+        f"Another round, `review` or `undo` has held {path} for {LOCK_WAIT_SECONDS} seconds. "
         "Try again when it has ended."
     )
     with open(path, "ab") as file:

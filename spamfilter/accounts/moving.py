@@ -53,7 +53,7 @@ class Mover(Step):
         target: Folder,
         held: Mapping[bytes, Learned | None],
     ) -> None:
-        """Note in the act where mail has gone, and what the model held of it."""
+        """Find any new keys that the move did not give, and note the moves in the act."""
         mailbox = self._fetcher.mailbox(target)
         unplaced = Counter(copy.identity or b"" for copy in moved if copy not in self._new_keys)
         found: defaultdict[bytes, list[Mail]] = defaultdict(list)
@@ -67,6 +67,10 @@ class Mover(Step):
                 self._act.sources[name] = lasting_path(mailbox.source(key))
             elif found[name]:
                 _, self._act.sources[name], key, *_ = found[name].pop()
+                # In an mbox, two copies of one message share a key.
+                if target.is_started and not self._state.at(target, [key]):
+                    copy.folder, copy.key, copy.left_at = target, key, None
+                    self._state.save([copy])
             self._act.moves.append(Move(name, source.name, target.name, key, held[name]))
 
     def _carry(

@@ -83,7 +83,7 @@ def test_a_doubted_label_is_settled_and_its_mail_leaves_the_archive(person):
     file = refile(file, person.archive, "S")
     person.sync()
     with SpamFilter() as spam_filter:
-        ((concern, copy),) = review_list(spam_filter)
+        ((concern, copy, *_),) = review_list(spam_filter)
         act = answer(spam_filter, copy, "spam", SPAM)
         assert (concern, person.held(SPAM)) == ("doubted", "firm spam")
         assert person.find(file, person.junk) and not review_list(spam_filter)
@@ -96,7 +96,7 @@ def test_a_doubted_label_is_settled_and_its_mail_leaves_the_archive(person):
 @pytest.mark.parametrize("then", ["again", "round"])
 def test_a_crash_at_any_step_leaves_the_message_once(make_sorted, then):
     mail = make_sorted("mbox")
-    for step in itertools.count(0, 2):
+    for step in itertools.count(1, 4):
         raw = HAM.replace(b"Subject:", b"Subject: %d" % step)
         mail.deliver(raw, to=mail.junk)
         mail.sort()

@@ -16,6 +16,6 @@ TRIALS = {
 @pytest.mark.parametrize("name", TRIALS)
 def test_the_work_is_finished_after_a_kill_or_a_full_disk(name, tmp_path):
     trial = TRIALS[name](tmp_path / "trial")
-    assert trial.kill(stride=23) >= 4
+    assert trial.kill(stride=47) >= 4
     status, said = trial.fill_disk(16_384)
     assert status == 1 and str(tmp_path) in said

@@ -42,11 +42,13 @@ class Trial:
 
     def kill(self, stride=1):
         """Die at each `stride`th disk call or new SQL statement. Return the number of deaths."""
-        for deaths, step in enumerate(itertools.count(stride // 2, stride)):
-            self._rewind()
-            if not crashes(step, self._work_with_sql_as_steps, calls=_STEPS):
-                return deaths
+        step = stride // 2
+        self._rewind()
+        while crashes(step, self._work_with_sql_as_steps, calls=_STEPS):
             assert self._finish() == self._expected, step
+            self._rewind()
+            step += stride
+        return step // stride
 
     def fill_disk(self, room):
         """Work with no file allowed past that many bytes. Return the exit code and the errors."""

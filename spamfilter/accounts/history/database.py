@@ -5,10 +5,10 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 
+from spamfilter.accounts.connection import connected, format_of
 from spamfilter.config import Config
-from spamfilter.errors import StoreError
 from spamfilter.results import Learned
 from spamfilter.system.home import make_home
 
@@ -93,7 +93,7 @@ def changing_history(home: str) -> Iterator[sqlite3.Connection]:
         # What has expired must not linger in free pages.
         database.execute("PRAGMA secure_delete = ON")
         database.execute("BEGIN IMMEDIATE")
-        if not _is_made(database, path):
+        if not format_of(database, path, FORMAT_VERSION):
             _make(database)
         yield database
         database.commit()
@@ -105,7 +105,7 @@ def viewing_history(home: str, config: Config) -> Iterator[sqlite3.Connection]:
     path = history_path(home)
     if config.history_days and os.path.exists(path):
         with _connected(path) as database:
-            if _is_made(database, path):
+            if format_of(database, path, FORMAT_VERSION):
                 yield database
                 return
     with closing(sqlite3.connect(":memory:")) as database:
@@ -122,32 +122,11 @@ def read_learned(text: str) -> Learned | None:
     return Learned(*values) if values else None
 
 
-def _is_made(database: sqlite3.Connection, path: str) -> bool:
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT_VERSION:
-        raise StoreError(
-            f"{path} has format {version}, from a newer spamfilter; this one reads up to "
-            f"{FORMAT_VERSION}. Upgrade spamfilter."
-        )
-    return bool(version)
-
-
 def _make(database: sqlite3.Connection) -> None:
     for statement in _SCHEMA.split(";"):
         database.execute(statement)
     database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
-@contextmanager
-def _connected(path: str) -> Iterator[sqlite3.Connection]:
-    # SQLite's plain journal, not its write-ahead log, which a network file system cannot share.
-    try:
-        with closing(sqlite3.connect(path, timeout=WAIT_SECONDS)) as database:
-            yield database
-    except sqlite3.OperationalError as error:
-        raise StoreError(f"Cannot use {path}: {error}.") from error
-    except sqlite3.DatabaseError as error:
-        raise StoreError(
-            f"{path} is damaged ({error}). Delete it, and a new history begins; "
-            "your mail and the model are not affected."
-        ) from error
+def _connected(path: str) -> AbstractContextManager[sqlite3.Connection]:
+    return connected(path, WAIT_SECONDS, "a new history begins; the model is not affected")

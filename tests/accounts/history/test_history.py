@@ -143,6 +143,18 @@ def test_it_says_who_taught_what(home):
     assert deeds(history("--limit", 1)) == [("forgot", "spam", "withdrawn")]
 
 
+def test_it_says_when_a_list_decided(make_sorted):
+    mail = make_sorted("maildir")
+    command("block", "@team.example.org")
+    mail.deliver(HAM)
+    mail.sort()
+    assert deeds(history()) == [("moved", "spam", "blocked")]
+    assert "as spam: the sender is blocked" in command("history")
+    command("undo")
+    mail.sort()
+    assert (mail.places(HAM), mail.held(HAM)) == (["inbox"], None)
+
+
 def test_filters(make_sorted, pass_days):
     mail = make_sorted("maildir")
     mail.deliver(b"From: =?utf-8?q?=C3=89mile?= <e@Bank.example>\nSubject: 100% Stra\xc3\x9fe\n\nx")

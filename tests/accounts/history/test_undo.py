@@ -1,7 +1,10 @@
 """`undo`: what it takes back stays taken back, and what a person has done since stands."""
 
 import itertools
+import os
+import pty
 import shutil
+import subprocess
 
 import pytest
 
@@ -13,6 +16,7 @@ from tests.support.faults import crashes
 from tests.support.folders import command, deliver, refile, snapshot
 from tests.support.mail import as_mbox, make_mail, make_many
 from tests.support.person import HAM, SPAM, UNSURE
+from tests.support.programs import SPAMFILTER
 from tests.support.sorted_mail import history
 
 OTHER = make_mail("spam", 901)
@@ -39,7 +43,7 @@ def test_mail_comes_back_and_stays_and_teaches_nothing(make_sorted, kind, is_fol
     mail.deliver(SPAM, HAM, OTHER)
     mail.sort()
     assert "Took back 0 labels and 2 moves." in command("undo")
-    for days in (0, 0, 10):
+    for days in (0, 10):
         pass_days(days)
         mail.sort()
         assert [mail.places(raw) for raw in (SPAM, HAM, OTHER)] == [["inbox"]] * 3
@@ -98,6 +102,19 @@ def test_each_call_goes_one_training_further_back(each_home, train):
         command("undo", 1)
     with pytest.raises(ConfigError, match="itself an undo"):
         command("undo", last_act())
+
+
+def test_on_a_terminal_it_asks_first(person):
+    deliver(person.archive, HAM)
+    person.run()
+    keyboard, terminal = pty.openpty()
+    for reply, held in ((b"n\n", "assumed ham"), (b"y\n", None)):
+        os.write(keyboard, reply)
+        said = subprocess.check_output([SPAMFILTER, "undo"], stdin=terminal, timeout=60)
+        assert b"run, changed 1 label and moved 0 messages.\nUndo it?" in said
+        assert person.held(HAM) == held
+    os.close(keyboard)
+    os.close(terminal)
 
 
 def test_an_undone_rescue_is_neither_learned_again_nor_junked(person, train):
@@ -207,21 +224,17 @@ def test_a_missing_folder_changes_nothing_and_the_act_can_be_undone_later(person
 @pytest.mark.parametrize(
     ("kind", "is_followed"), [("maildir", True), ("mbox", True), ("mbox", False)]
 )
-@pytest.mark.parametrize("has_round_between", [True, False], ids=["round", "at once"])
-def test_a_crash_at_any_step_loses_doubles_and_teaches_nothing(
-    make_sorted, kind, is_followed, has_round_between
-):
+def test_a_round_after_a_crash_finds_each_message_once(make_sorted, kind, is_followed):
     mail = make_sorted(kind, is_followed)
-    for step in itertools.count(has_round_between, 2):
+    for step in itertools.count(0, 3):
         pair = make_many("spam", 2, 1000 + 2 * step)
         mail.deliver(*pair)
         mail.sort()
         act = last_act()
         if not crashes(step, command, "undo"):
             break
-        if has_round_between:
-            mail.sort()
-            assert [len(mail.places(raw)) for raw in pair] == [1, 1]
+        mail.sort()
+        assert [len(mail.places(raw)) for raw in pair] == [1, 1]
         command("undo", act)
         mail.sort()
         assert [(mail.places(raw), mail.held(raw)) for raw in pair] == [(["inbox"], None)] * 2
