@@ -115,7 +115,7 @@ def style_text(tag: Tag) -> str:
     # AMP hides the whole page until its script has run.
     if "amp4email-boilerplate" in tag.attributes:
         return ""
-    css = tag.contents.rpartition("</")[0]
+    css = tag.css.rpartition("</")[0]
     return f"@media {media}{{{css}}}" if (media := tag.attributes.get("media")) else css
 
 

@@ -21,7 +21,7 @@ TAG = re.compile(
     )(?:>|(?<=<!)--(?:-?>|(?:[^-]*+-(?!-!?>)){0,999}[^-]*+.*?(?:--!?>|\Z))|)""",
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
-_NAME = re.compile(r"/?[a-zA-Z][^\s/>]*+|", re.ASCII)
+_NAME = re.compile(r"/?([a-zA-Z][^\s/>]*+)", re.ASCII)
 _ATTRIBUTE = re.compile(
     r"""([^\t-\r /="']++)(?:="|\s*+=\s*+["']?+|)((?<=")[^"]*+|(?<=')[^']*+|(?<=[=\s])\S*+|)""",
     re.ASCII,
@@ -80,40 +80,37 @@ class Tag:
     """A tag, read once however often it is written."""
 
     __slots__ = (
-        *("address", "attributes", "change", "contents", "defaults", "ends", "has_contents"),
+        *("address", "attributes", "change", "css", "defaults", "ends", "has_contents"),
         *("is_block", "is_end", "name", "parts_words", "points", "style"),
     )
 
     def __init__(self, text: str) -> None:
-        opening = _NAME.match(text)[0]  # type: ignore[index]
-        name, self.is_end, self.has_contents, self.is_block, self.parts_words, self.ends = _KINDS[
-            opening
-        ]
+        opening = _NAME.match(text)
+        name = opening[1].lower() if opening else ""
+        self.is_end = text[0] == "/"
+        # A browser reads on in the body after its end tag.
+        if not name or (self.is_end and name in ("body", "html")):
+            name, self.is_end = "", False
         self.name = name
         """Empty for what has no effect, such as a comment."""
-        self.contents = ""
-        """What a <style> holds."""
-        if name == "style" or name == "script":
-            text, _, self.contents = text.partition(">")
-        self.attributes = attributes = _attributes(text[len(opening) :]) if name else {}
-        get = attributes.get
+        self.has_contents = name not in _EMPTY
+        self.is_block = name in BLOCKS
+        self.parts_words = name in _PARTING
+        self.ends = _ENDS.get(name, _NONE)
+        self.css = ""
+        """What a <style> holds, with its end tag."""
+        if name in ("style", "script"):
+            text, _, self.css = text.partition(">")
+        self.attributes = {} if self.is_end or not name else _attributes(text[len(name) :])
+        get = self.attributes.get
         self.address: str = get("href") or get("src") or get("action", "")
-        self.points = name == "img" or self.address != ""
+        self.points = bool(self.address) or name == "img"
         """Whether it leads to a page or stands for an image."""
-        self.defaults = _defaults(name, attributes)
+        self.defaults = _defaults(name, self.attributes)
         """As CSS, what its name and attributes ask for. Any other CSS overrides it."""
-        self.style = unescape(css[:_MAX_STYLE_CHARACTERS]) if (css := get("style")) else ""
+        self.style = unescape(get("style", "")[:_MAX_STYLE_CHARACTERS])
         self.change = _CHANGES[self.defaults + self.style]
         """Its effect if no style sheet has a rule for it."""
-
-
-def _kind(opening: str) -> tuple[str, bool, bool, bool, bool, frozenset[str]]:
-    """Return what a tag's name alone says, in the order that `Tag` takes it."""
-    # A browser reads on in the body after its end tag.
-    opening = "" if opening.lower() in ("/body", "/html") else opening.lower()
-    name = opening.removeprefix("/")
-    ends = _ENDS.get(name, _NONE)
-    return name, name != opening, name not in _EMPTY, name in BLOCKS, name in _PARTING, ends
 
 
 def unescape(text: str) -> str:
@@ -158,7 +155,6 @@ def _style(css: str) -> Style:
     return normal | important
 
 
-_KINDS = Memo(_kind)
 _CHANGES = Memo(lambda css: change_of(_style(css)))
 _IS_SPECK = Memo(lambda css: is_sliver(_style(css)))
 TAGS = Memo(Tag, max_characters=3_000_000)
