@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from spamfilter.results import Change, Learned, Standing, Verdict
 
 # A larger group of lessons gets one entry in all. Naming each would slow a bulk training by a
-# tenth, and crowd the daily mail out of the history.
+# tenth or more, and crowd the daily mail out of the history.
 MAX_NAMED_LESSONS = 200
 
 Action = Literal["judged", "moved", "learned", "forgot"]

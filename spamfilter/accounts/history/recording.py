@@ -59,7 +59,7 @@ def record(act: Act, spam_filter: SpamFilter, warn: Callable[[str], None]) -> No
                     ((os.fsencode(path), each) for each, path in act.sources.items() if path),
                 )
             act.number = number
-    except (StoreError, OSError, MemoryError) as error:
+    except (StoreError, OSError, MemoryError, UnicodeError) as error:
         warn(f"This is not in the history, so `undo` will pass over it. {error}")
 
 
