@@ -12,7 +12,9 @@ from spamfilter.accounts.thunderbird import THUNDERBIRD_HOMES, cached_accounts
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import IMAP_SCHEMES, forms
+from spamfilter.mailboxes.imap.address import parse_address
 from spamfilter.mailboxes.imap.folder import ImapMailbox
+from spamfilter.mailboxes.imap.passwords import offer_to_type
 from spamfilter.mailboxes.imap.providers import EMAIL_ADDRESS, account_of
 from spamfilter.mailboxes.maildir import is_maildir
 from spamfilter.results import Label
@@ -76,12 +78,13 @@ def _find_in_usual_places() -> Iterable[Found]:
 
 def _find_in(place: str, config: Config) -> list[Found]:
     if place.startswith(IMAP_SCHEMES):
+        offer_to_type(parse_address(place)[0], config)
         return _find_on_server(place, config)
     root = Path(os.path.abspath(os.path.expanduser(place)))
     if root.exists():
         return _find_cached(root) or _find_below(root)
     if EMAIL_ADDRESS.fullmatch(place):
-        return _find_on_server(account_of(place).url(), config)
+        return _find_in(account_of(place).url(), config)
     raise MailboxError(f"There is no {place}. An IMAP account is written imaps://user@host.")
 
 

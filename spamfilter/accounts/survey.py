@@ -62,7 +62,7 @@ class Survey(Step):
                 _refuse_trash(mailbox)
             version = mailbox.version()
             if version is None or version != folder.version:
-                self._compare(folder, {key: int(marks) for key, marks in mailbox.listing()})
+                self._compare(folder, mailbox)
             if is_new:
                 self._state.start_over(folder)
                 self._report.remarks += mailbox.remarks()
@@ -94,8 +94,8 @@ class Survey(Step):
                 self._ignore_forwards(folder, forwards[folder], count)
         self._report.postponed = sum(map(self._state.count_unread, filter(is_remote, folders)))
 
-    def _compare(self, folder: Folder, listed: dict[str, int]) -> None:
-        known, now = self._state.marks(folder), self._state.now
+    def _compare(self, folder: Folder, mailbox: Mailbox) -> None:
+        listed, known, now = mailbox.marks_by_key(), self._state.marks(folder), self._state.now
         changed = self._state.at(folder, (key for key, _ in known.items() - listed.items()))
         for copy in changed:
             if copy.key not in listed:
@@ -105,7 +105,8 @@ class Survey(Step):
             if copy.cause not in (None, "ignored"):
                 note_marks(copy, before)
         self._state.save(changed)
-        self._state.add_keys(folder, (each for each in listed.items() if each[0] not in known))
+        new = mailbox.by_arrival(key for key in listed if key not in known)
+        self._state.add_keys(folder, ((key, listed[key]) for key in new))
 
     def _turns(self, folders: Sequence[Folder]) -> Iterator[tuple[Folder, Sequence[Copy]]]:
         """Yield what to read: all local and new mail, then old mail from each folder in turn."""

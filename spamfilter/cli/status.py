@@ -59,8 +59,13 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
         _show_account(account)
     if found.advice:
         print(f"\n{found.advice}")
-    if not (found.ham or found.spam or accounts) and user is None:
-        print("Or have your mail found, learned and sorted: spamfilter init")
+    if not (found.ham or found.spam) and user is None:
+        # An `init` that was interrupted has recorded its accounts, and learned nothing yet.
+        print(
+            "Or go on with the accounts above: spamfilter sync"
+            if accounts
+            else "Or have your mail found, learned and sorted: spamfilter init"
+        )
 
 
 def _show_account(account: "AccountHealth") -> None:

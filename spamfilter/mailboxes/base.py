@@ -70,6 +70,14 @@ class Mailbox(ABC):
     def listing(self) -> list[Listing]:
         """List the messages in order of arrival, as cheaply as the format allows."""
 
+    def marks_by_key(self) -> dict[str, int]:
+        """Return what `listing` does, in any order, which for a large Maildir is much quicker."""
+        return {key: int(marks) for key, marks in self.listing()}
+
+    def by_arrival(self, keys: Iterable[str]) -> list[str]:
+        """Put in order some keys that are given as `marks_by_key` had them."""
+        return list(keys)
+
     def version(self) -> str | None:
         """Return a token that changes whenever the listing does, or None if none can be had."""
         return None

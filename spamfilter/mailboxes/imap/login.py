@@ -22,7 +22,8 @@ def log_in(client: IMAPClient, account: Account, secret: Secret) -> None:
         else:
             client.plain_login(account.user, secret.text)
     except LoginError as error:
-        answer = str(error).replace(secret.text, "...")
+        # imaplib gives the server's words as Python writes bytes.
+        answer = re.sub(r"""^b(['"])(.*)\1$""", r"\2", str(error)).replace(secret.text, "...")
         is_refusal = "AUTHENTICATIONFAILED" in answer
         if isinstance(error.__context__, IMAPClientAbortError) and not is_refusal:
             raise IMAPClientAbortError(answer) from None

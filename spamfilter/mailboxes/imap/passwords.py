@@ -58,6 +58,19 @@ def find_secret(account: Account, config: Config) -> Secret:
     raise ConfigError(" ".join([wanted, *advice, *lacks]))
 
 
+def offer_to_type(account: Account, config: Config) -> None:
+    """At the start of an account that takes a password, ask before sending it another's token."""
+    provider = provider_at(account.host)
+    if not provider or provider.needs == "token" or account in _typed:
+        return
+    if config.imap_token_command and not config.imap_password_command:
+        try:
+            _from_keyring(account, config)
+        except _NotHereError:
+            if typed := _ask(account, f"{provider.advice} Type nothing to use imap_token_command."):
+                _typed[account] = typed
+
+
 def typed_password(account: Account) -> str | None:
     """Return what the user typed for the account in this run, unless the server refused it."""
     return _typed.get(account)

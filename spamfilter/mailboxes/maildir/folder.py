@@ -83,7 +83,7 @@ class Maildir(Mailbox):
         self._clear_failures()
         self._locate(keys)
         wanted = self._files if keys is None else self._files.keys() & keys
-        for key in sorted(wanted, key=_arrival):
+        for key in self.by_arrival(wanted):
             try:
                 mail = self._follow(key, lambda key, *file: _load(self._join(*file), key))
             except MailboxError as error:
@@ -93,17 +93,21 @@ class Maildir(Mailbox):
                 yield mail
 
     def listing(self) -> list[Listing]:
+        marks = self.marks_by_key()
+        return [Listing(key, Mark(marks[key])) for key in self.by_arrival(marks)]
+
+    def marks_by_key(self) -> dict[str, int]:
         self._scan()
         meanings = self._meanings()
 
         @cache
-        def marks(info: str) -> Mark:
-            return marks_of(meanings.get(letter, "") for letter in letters_in(info))
+        def marks(info: str) -> int:
+            return marks_of(meanings.get(letter, "") for letter in letters_in(info)).value
 
-        return [
-            Listing(key, marks(split_name(self._files[key][1])[2]))
-            for key in sorted(self._files, key=_arrival)
-        ]
+        return {key: marks(split_name(name)[2]) for key, (_, name) in self._files.items()}
+
+    def by_arrival(self, keys: Iterable[str]) -> list[str]:
+        return sorted(keys, key=_arrival)
 
     def version(self) -> str | None:
         paths = (self._join(name) for name in (*_PLACES, keywords.KEYWORDS_FILE))

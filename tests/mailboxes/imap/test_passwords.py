@@ -96,3 +96,12 @@ def test_each_account_gets_its_own_kind_of_secret(ring):
     assert secret(gmail, imap_token_command="echo token") == ("kept", False)
     with pytest.raises(ConfigError, match="Microsoft needs an OAuth2 token"):
         secret(microsoft, imap_password_command="echo word")
+
+
+@pytest.mark.parametrize(("typed", "sent"), [("word", "word"), ("", "token")])
+def test_a_new_account_is_asked_before_it_gets_anothers_token(ring, monkeypatch, typed, sent):
+    monkeypatch.setattr(passwords, "_typed", {})
+    monkeypatch.setattr(passwords, "_ask", lambda *_: typed)
+    gmail, config = account_of("me@gmail.com"), Config(imap_token_command="echo token")
+    passwords.offer_to_type(gmail, config)
+    assert passwords.find_secret(gmail, config).text == sent
