@@ -14,6 +14,8 @@ from spamfilter.config import Config
 from spamfilter.errors import ConfigError, MailboxError
 from spamfilter.mailboxes import IMAP_SCHEMES, open_mailbox
 from spamfilter.mailboxes.files import Stream
+from spamfilter.mailboxes.imap.address import parse_address
+from spamfilter.mailboxes.imap.refusals import Refusals
 from spamfilter.results import Label
 
 
@@ -60,6 +62,11 @@ def choose_folders(
             if account.is_sorted and (unsure := unsure_beside(account.junk)) not in followed:
                 account.unsure = account.unsure or unsure
         save_accounts(home, accounts)
+    # The login has just worked, or these could not have been found.
+    for server in {
+        parse_address(each.name)[0] for each in follow if each.kind == "imap" and each.label
+    }:
+        Refusals(home, server).forget()
     return accounts
 
 

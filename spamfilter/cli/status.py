@@ -4,7 +4,8 @@ from contextlib import closing
 from json import dumps
 from typing import TYPE_CHECKING
 
-from spamfilter.cli.common import Home, Json, User
+from spamfilter.cli.common import Home, Json, User, notify
+from spamfilter.errors import SpamfilterError
 from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
@@ -33,7 +34,11 @@ def status(json: Json = False, user: User = None, home: Home = None) -> None:
         closing(open_store(home, config)) as site,
     ):
         found = read_status(home, config, store, None if user is None else site)
-    accounts = account_health(home) if user is None else []
+    try:
+        accounts = account_health(home) if user is None else []
+    except SpamfilterError as error:
+        notify(str(error))
+        accounts = []
     tally = last_month(home, config) if user is None else None
     if json:
         rounds = {"accounts": [each._asdict() for each in accounts], "watching": is_watched(home)}

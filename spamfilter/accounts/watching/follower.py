@@ -31,8 +31,10 @@ LOOK_SECONDS = 20.0
 ROUND_SECONDS = 300.0
 # New mail waits while old mail is downloaded, so a round takes little of that.
 BACKLOG_MESSAGES = 250
-# How long a round may keep another account's new mail waiting.
-GRACE_SECONDS = 2.0
+# How long new mail waits for another account's round before calling it off.
+PATIENCE_SECONDS = 1.0
+# A slow account beside a busy one gets this long in peace, once it is a whole round behind.
+SAFE_SECONDS = 60.0
 FIRST_PAUSE_SECONDS = 1.0
 MAX_OFFLINE_PAUSE_SECONDS = 60.0
 # A listener notices a stop sooner than this, unless its server is gone.
@@ -61,7 +63,8 @@ class Follower(threading.Thread):
         self._listen_at = self._round_at = -math.inf
         self._versions: list[str | None] = []
         self._postponed = 0
-        self._grace_seconds = GRACE_SECONDS
+        self._patience_seconds = PATIENCE_SECONDS
+        self._behind_since = math.inf
         self._pause_seconds = 0.0
         self._troubles: set[str] = set()
         self._remarks: set[str] = set()
@@ -80,8 +83,9 @@ class Follower(threading.Thread):
             try:
                 self._follow()
             except CalledOffError:
-                # Or a slow account beside a busy one might never finish a round.
-                self._grace_seconds *= 2
+                # Or two slow accounts would call each other off for ever.
+                self._patience_seconds *= 2
+                self._behind_since = min(self._behind_since, time.monotonic())
             except Exception as error:  # Even a bug must not end the sorting for good.
                 self._fail(error)
 
@@ -140,8 +144,14 @@ class Follower(threading.Thread):
     def _play(self, has_changed: bool) -> None:
         home, config, turns, show = self._shared
         name = self._account.name
+        is_starved = time.monotonic() - self._behind_since > ROUND_SECONDS
+        if is_starved:
+            self._behind_since = math.inf
         with turns.take(
-            lambda: has_changed or self._news.is_set(), self._grace_seconds, self.call_off
+            lambda: has_changed or self._news.is_set(),
+            self._patience_seconds,
+            self.call_off,
+            SAFE_SECONDS if is_starved else 0,
         ):
             if self._stopping.is_set():
                 return
@@ -152,7 +162,7 @@ class Follower(threading.Thread):
             ):
                 report = round.serve(sort=True, only=[name])
             show(name, report)
-        self._grace_seconds = GRACE_SECONDS
+        self._patience_seconds, self._behind_since = PATIENCE_SECONDS, math.inf
         self._remark(report.remarks)
         for problem in report.problems.values():
             if isinstance(problem, ACCOUNT_ERRORS):
@@ -177,7 +187,7 @@ class Follower(threading.Thread):
         self._complain([error])
         with (
             suppress(SpamfilterError, OSError),
-            self._shared.turns.take(lambda: False, 0, lambda: None),
+            self._shared.turns.take(),
             open_state(self._shared.home) as state,
         ):
             state.note_round(self._account.name, str(error) or repr(error))

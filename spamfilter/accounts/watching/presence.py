@@ -29,7 +29,7 @@ def as_the_watcher(home: str) -> Iterator[None]:
 
 def is_watched(home: str) -> bool:
     """The watcher itself must not ask, since closing the file would give up its lock."""
-    with suppress(FileNotFoundError), open(os.path.join(home, LOCK_NAME), "rb") as file:
+    with suppress(OSError), open(os.path.join(home, LOCK_NAME), "rb") as file:
         return not try_record_lock(file.fileno(), fcntl.LOCK_SH)
     return False
 

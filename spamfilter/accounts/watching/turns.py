@@ -10,8 +10,7 @@ _LOOK_SECONDS = 0.1
 
 
 class _Holder(NamedTuple):
-    since: float
-    grace_seconds: float
+    safe_until: float
     call_off: Callable[[], None]
 
 
@@ -24,18 +23,25 @@ class Turns:
 
     @contextmanager
     def take(
-        self, is_urgent: Callable[[], bool], grace_seconds: float, call_off: Callable[[], None]
+        self,
+        is_urgent: Callable[[], bool] = lambda: False,
+        patience_seconds: float = 0,
+        call_off: Callable[[], None] = lambda: None,
+        safe_seconds: float = 0,
     ) -> Iterator[None]:
-        """Wait for the turn. `call_off` is called once it has kept urgent work waiting so long."""
+        """Wait for the turn. Urgent work that has run out of patience calls the holder off.
+
+        Others may do the same to us through `call_off`, but not in our first `safe_seconds`.
+        """
         urgent_since = time.monotonic()
         while not self._lock.acquire(timeout=_LOOK_SECONDS):
             now, holder = time.monotonic(), self._holder
             if not is_urgent():
                 urgent_since = now
-            elif holder and now - max(urgent_since, holder.since) > holder.grace_seconds:
+            elif holder and now - max(urgent_since, holder.safe_until) > patience_seconds:
                 holder.call_off()
         try:
-            self._holder = _Holder(time.monotonic(), grace_seconds, call_off)
+            self._holder = _Holder(time.monotonic() + safe_seconds, call_off)
             yield
         finally:
             self._holder = None

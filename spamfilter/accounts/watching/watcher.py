@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from spamfilter.accounts.register import ACCOUNTS_NAME, load_accounts, select_accounts
 from spamfilter.accounts.report import Report
-from spamfilter.accounts.watching.follower import GRACE_SECONDS, Follower, Shared
+from spamfilter.accounts.watching.follower import Follower, Shared
 from spamfilter.accounts.watching.presence import as_the_watcher
 from spamfilter.accounts.watching.turns import Turns
 from spamfilter.config import CONFIG_NAME, load_config
@@ -19,6 +19,8 @@ from spamfilter.mailboxes.imap.passwords import find_secret
 TICK_SECONDS = 0.5
 # After a tick this long the computer has slept, and its connections may be dead without a sign.
 SLEEP_SECONDS = 30.0
+# How long a stop waits for a round to finish, and then for the followers to end.
+GRACE_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
 

@@ -47,6 +47,20 @@ def test_a_password_that_was_refused_by_mistake_is_tried_again_later(ann, proxy,
     assert not note.exists()
 
 
+def test_init_tries_a_refused_password_at_once(ann, proxy):
+    proxy.answer(rb" LOGIN ", b"TAG NO [AUTHENTICATIONFAILED] IMAP is switched off\r\n")
+    assert "login: [AUTHENTICATIONFAILED] IMAP is switched off" in command("run", status=1)
+    proxy.behave()
+    command("init", ann.url, "--yes")
+
+
+def test_status_outlives_a_mistake_in_the_accounts(person, home):
+    (home / "accounts.toml").write_text("[[account")
+    said = command("status")
+    assert "Cannot read" in said and "60 ham and 60 spam" in said
+    assert "FIX settings" in command("doctor", status=1)
+
+
 def test_a_cron_job_or_a_watcher_that_has_stopped(ann, home, pass_days):
     with Watcher(home) as watching:
         watching.wait_for("Watching")
