@@ -22,7 +22,7 @@ from tests.support.programs import spamfilter
 from tests.support.recipes import stored
 from tests.support.watcher import LEARNED_EACH, ImapUser, Watcher, use_password_file, wait_until
 
-INBOX_MESSAGES = 5000
+INBOX_SIZES = 5000, 50_000
 TIMED_ARRIVALS = 15
 ARRIVALS, CUTS, KILLS = 2000, 50, 20
 # Generated mail is told apart by its number.
@@ -31,8 +31,9 @@ FIRST_NEW = 10**5
 
 def run(scratch: Path, corpora: Path) -> None:
     with Dovecot() as dovecot:
-        time_arrivals(scratch, dovecot, INBOX_MESSAGES, TIMED_ARRIVALS)
-        idle(scratch, dovecot, INBOX_MESSAGES, ROUND_SECONDS + 10)
+        for size in INBOX_SIZES:
+            time_arrivals(scratch / str(size), dovecot, size, TIMED_ARRIVALS)
+        idle(scratch, dovecot, INBOX_SIZES[0], ROUND_SECONDS + 10)
         rough_ride(scratch, dovecot, ARRIVALS, CUTS, KILLS)
 
 
@@ -40,7 +41,7 @@ def time_arrivals(scratch: Path, dovecot: Dovecot, size: int, count: int) -> Non
     print(f"From arrival to Junk, with {size:,} in the inbox; {count} arrivals (target: 1 s)")
     user = _user_with(dovecot, size)
     local = make_maildir(scratch / "Maildir", make_many("ham", size))
-    make_maildir(local / ".Junk", make_many("spam", size // 2))
+    make_maildir(local / ".Junk", make_many("spam", size // 10))
 
     def deliver_locally(raw):
         (draft := local / "tmp" / f"{time.time():.6f}.test").write_bytes(raw)
@@ -140,7 +141,7 @@ def _kill_in_a_round(watcher: Watcher, proxy: ImapProxy, chance: random.Random) 
 def _user_with(dovecot: Dovecot, size: int, proxy: ImapProxy | None = None) -> ImapUser:
     user = ImapUser(dovecot, proxy)
     make_maildir(user.maildir, make_many("ham", size - LEARNED_EACH, LEARNED_EACH))
-    make_maildir(user.maildir / ".Junk", make_many("spam", size // 2, LEARNED_EACH))
+    make_maildir(user.maildir / ".Junk", make_many("spam", size // 10, LEARNED_EACH))
     dovecot.hand_over()
     return user
 
