@@ -53,7 +53,7 @@ def run(scratch: Path, corpora: Path) -> None:
     person.run()
     # So that answers leave the list long, and all of it is scored again after each.
     (person.home / "config.toml").write_text("ham_cutoff = 0.0\nspam_cutoff = 1.0\n")
-    assert command("review").count("\nunsure") == WAITING
+    assert command("review", "--home", person.home).count("\nunsure") == WAITING
     for size in ((80, 24), (180, 50)):
         print(f"{size[0]} by {size[1]}, {len(person.questions()):,} waiting")
         with Terminal(*size) as terminal:

@@ -7,6 +7,7 @@ and needs no block of the disk.
 import os
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from spamfilter.engine.senders.editing import Choice, listing_of, sender_of, set
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import MailboxError, SpamfilterError
 from spamfilter.mailboxes.durable import writing
-from spamfilter.results import Label
+from spamfilter.results import Label, Learned
 from spamfilter.system.disk import private
 
 FOLDER_NAME = "answers"
@@ -71,7 +72,9 @@ class Clerk:
 
     def __init__(self, spam_filter: SpamFilter) -> None:
         self._spam_filter = spam_filter
-        self._acts: dict[Answer, Act] = {}
+        self._acts: defaultdict[Answer, list[Act]] = defaultdict(list)
+        self._unfinished: dict[Answer, Learned | None] = {}
+        """What the model held before each answer that a fault has cut short."""
         self._listings: dict[Answer, tuple[str, Choice | None]] = {}
 
     def carry_out(self, answer: Answer) -> str:
@@ -88,7 +91,10 @@ class Clerk:
     def take_back(self, answer: Answer) -> str:
         if answer in self._listings:
             set_listing(self._spam_filter.home, *self._listings.pop(answer))
-        if answer in self._acts and undo(self._spam_filter, self._acts.pop(answer)).left:
+        left = sum(undo(self._spam_filter, act).left for act in self._acts.pop(answer, [])[::-1])
+        if answer in self._unfinished:
+            self._spam_filter.restore({answer.identity: self._unfinished.pop(answer)})
+        if left:
             return "That message has changed since your answer, so not all of it was undone."
         return ""
 
@@ -119,12 +125,14 @@ class Clerk:
                 fault = "A message is not where the last round left it."
                 raise MailboxError(next(iter(problems.values()), fault))
             return "A message was deleted before your answer could be learned."
-        copy = min(found, key=lambda each: bool(each.left_at))
-        raw = found[copy].raw
+        raw = next(iter(found.values())).raw
         if answer.allows and (address := sender_of(read_or_give_up(raw))):
             self._listings.setdefault(answer, (address, listing_of(home, address)))
             set_listing(home, address, "allowed")
-        self._acts[answer] = answering.answer(self._spam_filter, copy, answer.label, raw)
+        self._unfinished.setdefault(answer, self._spam_filter.learned([answer.identity])[0])
+        for copy in {copy.account: copy for copy in found}.values():
+            self._acts[answer].append(answering.answer(self._spam_filter, copy, answer.label, raw))
+        del self._unfinished[answer]
         return ""
 
 

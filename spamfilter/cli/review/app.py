@@ -105,6 +105,9 @@ class Review(App[None]):
     def action_answer(self, label: Label, allows: bool = False) -> None:
         if not (question := self.agenda.current):
             return
+        if question.sender is None:
+            self._tell_fault("This message has not been read yet.")
+            return
         if allows and not question.address:
             self._tell_fault("This message has no single sender to allow.")
             return
@@ -250,6 +253,9 @@ class Review(App[None]):
                 page = await _done(self._reader.call(make_page, question.copy))
             except SpamfilterError as error:
                 page = str(error)
+            except RuntimeError:
+                # No message may keep a person from the rest of the list.
+                page = "This message cannot be shown."
             self._pages[question.identity] = page
             if self.agenda.current and self.agenda.current.identity == question.identity:
                 self._show()

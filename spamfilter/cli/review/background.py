@@ -20,6 +20,9 @@ Subject = TypeVar("Subject")
 Outcome = TypeVar("Outcome")
 Arguments = ParamSpec("Arguments")
 
+# Where cores are few, the screen comes first.
+_NICENESS = 3
+
 
 class Background(Generic[Subject]):
     """Forks at once, so make each before calling any. The process ends when this one does."""
@@ -66,6 +69,7 @@ class Background(Generic[Subject]):
         # It may finish its work when the terminal is closed, and must not write over the screen.
         for number in (signal.SIGHUP, signal.SIGINT):
             signal.signal(number, signal.SIG_IGN)
+        os.nice(_NICENESS)
         for descriptor in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
         with opening() as subject, suppress(EOFError, OSError):

@@ -41,6 +41,7 @@ class Page(NamedTuple):
     """Every text in it is printable."""
 
     subject: Marked
+    files: str
     headers: dict[str, str]
     body: Marked
     summary: str
@@ -62,8 +63,7 @@ def make_page(review_list: ReviewList, copy: Copy) -> Page:
         for name in ("To", "Reply-To", "Date")
         if (key := name.lower().encode()) in names
     }
-    if files := [read(part.content.filename) for part in parts if part.content.filename]:
-        headers["Files"] = ", ".join(files[:_MAX_FILES])
+    files = [read(part.content.filename) for part in parts if part.content.filename]
     status = review_list.spam_filter.status()
     spell = stemmer(status.stemming) if status.stemming else fold
     labels = _heaviest_words(explanation.clues)
@@ -77,7 +77,7 @@ def make_page(review_list: ReviewList, copy: Copy) -> Page:
         if result.is_unscored
         else summarize(explanation)
     )
-    return Page(subject, headers, text, printable(summary), _strongest(explanation.clues))
+    return Page(subject, ", ".join(files[:_MAX_FILES]), headers, text, printable(summary), _strongest(explanation.clues))
 
 
 def _strongest(clues: list[Clue]) -> dict[Label, list[Clue]]:

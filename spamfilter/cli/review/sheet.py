@@ -41,17 +41,17 @@ class Sheet(Vertical):
         if shown[:1] != self._shown[:1]:
             self.query_one("#letter").scroll_home(animate=False, immediate=True)
         self._shown = shown
-        subject = Text(subject_of(question))
+        subject, files = Text(subject_of(question)), Text()
         texts: dict[str, Text | Table] = dict.fromkeys(("headers", "summary", "clues"), Text())
         if isinstance(page, str):
             texts["body"] = Text(printable(page), colours.FAINT)
         else:
-            subject = _marked(page.subject) or subject
+            subject, files = _marked(page.subject) or subject, Text(page.files)
             texts["headers"] = _headers({name: Text(each) for name, each in page.headers.items()})
             texts["body"] = _marked(page.body) or Text("This message has no text.", colours.FAINT)
             texts["summary"], texts["clues"] = Text(page.summary), _clues(page)
         subject.stylize("bold")
-        texts["heading"] = _headers({"From": _sender(question), "Subject": subject})
+        texts["heading"] = _headers({"From": _sender(question), "Subject": subject, "Files": files})
         for name, text in texts.items():
             self.query_one(f"#{name}", Static).update(text)
 
@@ -71,7 +71,7 @@ def _marked(marked: Marked) -> Text:
 
 def _headers(values: dict[str, Text]) -> Text:
     return Text("\n").join(
-        Text.assemble((f"{name:<9}", colours.FAINT), value) for name, value in values.items()
+        Text.assemble((f"{name:<9}", colours.FAINT), value) for name, value in values.items() if value
     )
 
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import wait
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
 
+import spamfilter.cli.review.page  # noqa: F401 (before the fork, so that it is loaded only once)
 from spamfilter.accounts.pending import Clerk, open_clerk, pending_answers
 from spamfilter.accounts.register import load_accounts
 from spamfilter.accounts.review import Question, ReviewList
@@ -14,18 +16,22 @@ from spamfilter.cli.review.background import Background
 from spamfilter.config import load_config
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import SpamfilterError
-from spamfilter.mailboxes import IMAP_SCHEMES, open_mailbox
+from spamfilter.mailboxes import IMAP_SCHEMES, LoginRefusedError, open_mailbox
+
+# If a server takes longer, the screen opens without the senders and subjects.
+_READING_SECONDS = 0.3
 
 
 def sit(home: str) -> int:
     """Show the screen, see every answer carried out, and return the exit status."""
     _unlock_accounts(home)
     with open_workers(home) as (reader, clerk):
-        opening = reader.call(first_questions)
+        listed, read = reader.call(_list), reader.call(_read_first)
         # The list is read meanwhile.
         from spamfilter.cli.review.app import Review
 
-        app = Review(home, opening.result(), reader, clerk)
+        wait([read], _READING_SECONDS)
+        app = Review(home, (read if read.done() else listed).result(), reader, clerk)
         if app.agenda.listed:
             app.run()
         if pending := pending_answers(home):
@@ -54,8 +60,12 @@ def open_workers(home: str) -> Iterator[tuple[Background[ReviewList], Background
         yield reader, clerk
 
 
-def first_questions(review_list: ReviewList) -> list[Question]:
+def _list(review_list: ReviewList) -> list[Question]:
     review_list.reload()
+    return review_list.questions()
+
+
+def _read_first(review_list: ReviewList) -> list[Question]:
     review_list.advance()
     return review_list.questions()
 
@@ -75,7 +85,13 @@ def _unlock_accounts(home: str) -> None:
         from spamfilter.mailboxes.imap.passwords import find_secret, typed_password
 
         account, _ = parse_address(folder)
-        find_secret(account, config)
-        if typed_password(account):
-            with open_mailbox(folder, home, config) as mailbox:
-                mailbox.version()
+        try:
+            find_secret(account, config)
+            if typed_password(account):
+                with open_mailbox(folder, home, config) as mailbox:
+                    mailbox.version()
+        except LoginRefusedError:
+            raise
+        except SpamfilterError as error:
+            # The other accounts can still be reviewed, and answers for this one are kept.
+            notify(str(error))

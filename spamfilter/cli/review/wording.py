@@ -17,7 +17,7 @@ def chance(question: Question) -> str:
 def sender_address(question: Question) -> str:
     if question.sender is None:
         return "…"
-    return printable(question.address) or "(no single address)"
+    return printable(question.address) or ("(no single address)" if question.sender else "(none)")
 
 
 def sender_name(question: Question) -> str:
