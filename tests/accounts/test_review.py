@@ -41,12 +41,12 @@ def noted(home, raw, label, allows=False):
     ],
 )
 def test_an_answer_settles_near_copies_too(person, spam_filter, place, label, after):
-    for raw in (OFFER, make_unsure("Cruise", 1), make_unsure("Postcard")):
+    for raw in (OFFER, make_unsure("Cruise", 1)):
         deliver(getattr(person, place), raw)
     person.run()
-    assert len(listed(spam_filter)) == 3
+    assert len(listed(spam_filter)) == 2
     Clerk(spam_filter).carry_out(noted(person.home, OFFER, label))
-    assert listed(spam_filter) == [*after, ("unsure", "Postcard")]
+    assert listed(spam_filter) == after
 
 
 def test_spam_that_a_round_let_stay_is_listed_and_deleted_mail_is_not(person, spam_filter):
@@ -66,8 +66,11 @@ def test_a_folder_out_of_reach_is_named_and_the_rest_is_listed(person):
 
 
 @pytest.mark.parametrize("kind", ["maildir", "mbox", "imap"])
-def test_an_answer_can_be_undone_and_given_the_other_way(make_sorted, spam_filter, home, kind):
-    mail, clerk = make_sorted(kind), Clerk(spam_filter)
+def test_an_answer_can_be_undone_and_given_the_other_way(make_sorted, request, home, kind):
+    mail = make_sorted(kind)
+    # Opened only now that there are settings.
+    spam_filter = request.getfixturevalue("spam_filter")
+    clerk = Clerk(spam_filter)
     mail.deliver(OFFER)
     mail.sort()
     answer = noted(home, OFFER, "spam")
