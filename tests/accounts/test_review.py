@@ -1,5 +1,6 @@
 """The review list as it is scored again, and answers that are carried out late."""
 
+import itertools
 import shutil
 
 import pytest
@@ -10,6 +11,7 @@ from spamfilter.accounts.register import Account, save_accounts
 from spamfilter.accounts.review import ReviewList
 from spamfilter.errors import SpamfilterError
 from spamfilter.message.identity import identity
+from tests.support.faults import crashes
 from tests.support.folders import command, deliver, make_maildir, refile
 from tests.support.person import HAM, SPAM
 from tests.support.unsure import make_unsure
@@ -120,3 +122,24 @@ def test_undoing_an_answer_whose_move_failed_takes_back_its_label(person, spam_f
     assert (person.held(OFFER), pending_answers(str(person.home))) == ("firm spam", [answer])
     clerk.take_back(answer)
     assert (person.held(OFFER), file.read_bytes()) == (None, OFFER)
+
+
+@pytest.mark.parametrize("kind", ["maildir", "mbox"])
+def test_a_crash_at_any_step_loses_neither_the_mail_nor_the_answer(make_sorted, home, kind):
+    def carry_out(answer):
+        with SpamFilter(home) as spam_filter:
+            Clerk(spam_filter).carry_out(answer)
+
+    mail = make_sorted(kind)
+    for step in itertools.count():
+        raw = make_unsure(f"Number {step}")
+        mail.deliver(raw, to=mail.junk)
+        mail.sort()
+        has_crashed = crashes(step, carry_out, noted(home, raw, "ham"))
+        mail.sort()
+        command("review")
+        assert (mail.places(raw), mail.held(raw)) == (["inbox"], "firm ham"), step
+        assert not pending_answers(str(home))
+        if not has_crashed:
+            break
+    assert step > 3

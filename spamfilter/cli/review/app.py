@@ -78,6 +78,7 @@ class Review(App[None]):
         self.agenda = Agenda(questions, {answer.identity for answer in self._earlier})
         self.given: list[tuple[Question, Answer]] = []
         """The answers that stand, oldest first."""
+        self.undos: list[Future[str]] = []
         self._home, self._reader, self._clerk = home, reader, clerk
         self._pages: dict[bytes, Page | str] = {}
         self._fresh_pages: set[bytes] = set()
@@ -130,7 +131,8 @@ class Review(App[None]):
         answer.discard()
         self.agenda.put_back(question)
         self._tell(Text.assemble(("Undone: ", colours.UNSURE), subject_of(question)))
-        self._show_after(self._clerk.call(Clerk.take_back, answer))
+        self.undos.append(self._clerk.call(Clerk.take_back, answer))
+        self._show_after(self.undos[-1])
 
     def action_skip(self) -> None:
         self._go_to((self.agenda.cursor + 1) % max(len(self.agenda.shown), 1))

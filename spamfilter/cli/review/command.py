@@ -59,9 +59,17 @@ def review(json: Json = False, home: Home = None) -> None:
 
 def _json_line(question: "Question") -> str:
     assert question.result
-    facts = {name: value for name, value in question.result._asdict().items() if value is not None}
+    verdict, probability, score, subject, *_ = question.result
     return dumps(
-        {"concern": question.concern, **facts, "sender": question.sender, "source": question.source}
+        {
+            "concern": question.concern,
+            "verdict": verdict,
+            "probability": probability,
+            "score": score,
+            "sender": question.sender,
+            "subject": subject,
+            "source": question.source,
+        }
     )
 
 

@@ -77,7 +77,14 @@ def make_page(review_list: ReviewList, copy: Copy) -> Page:
         if result.is_unscored
         else summarize(explanation)
     )
-    return Page(subject, ", ".join(files[:_MAX_FILES]), headers, text, printable(summary), _strongest(explanation.clues))
+    return Page(
+        subject,
+        ", ".join(files[:_MAX_FILES]),
+        headers,
+        text,
+        printable(summary),
+        _strongest(explanation.clues),
+    )
 
 
 def _strongest(clues: list[Clue]) -> dict[Label, list[Clue]]:

@@ -71,7 +71,9 @@ def _marked(marked: Marked) -> Text:
 
 def _headers(values: dict[str, Text]) -> Text:
     return Text("\n").join(
-        Text.assemble((f"{name:<9}", colours.FAINT), value) for name, value in values.items() if value
+        Text.assemble((f"{name:<9}", colours.FAINT), value)
+        for name, value in values.items()
+        if value
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
@@ -34,15 +34,9 @@ def sit(home: str) -> int:
         app = Review(home, (read if read.done() else listed).result(), reader, clerk)
         if app.agenda.listed:
             app.run()
-        if pending := pending_answers(home):
-            notify(f"Saving answers: {len(pending):,}. Ctrl-C leaves them for the next review.")
-        try:
-            remark = clerk.call(Clerk.catch_up, pending).result()
-        except SpamfilterError as error:
-            notify(str(error))
-            return 1
-    if remark:
-        notify(remark)
+        is_saved = _finish(home, clerk, [undo for undo in app.undos if not undo.done()])
+    if not is_saved:
+        return 1
     counts = Counter(answer.label for _, answer in app.given)
     taught = f"You taught {counts['ham']:,} ham and {counts['spam']:,} spam. " * bool(counts)
     left = len(app.agenda.listed)
@@ -58,6 +52,21 @@ def open_workers(home: str) -> Iterator[tuple[Background[ReviewList], Background
         closing(Background(partial(_open_list, home))) as reader,
     ):
         yield reader, clerk
+
+
+def _finish(home: str, clerk: Background[Clerk], undos: list[Future[str]]) -> bool:
+    """Wait for what is still to do, and say whether all went well."""
+    pending, is_saved = pending_answers(home), True
+    if pending or undos:
+        notify("Saving your answers. Ctrl-C leaves them for the next review.")
+    for job in (*undos, clerk.call(Clerk.catch_up, pending)):
+        try:
+            remark = job.result()
+        except SpamfilterError as error:
+            remark, is_saved = str(error), False
+        if remark:
+            notify(remark)
+    return is_saved
 
 
 def _list(review_list: ReviewList) -> list[Question]:
