@@ -10,7 +10,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual import events, work
 from textual.app import App, ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Container
 from textual.widgets import Static
 
@@ -60,8 +60,8 @@ class Review(App[None]):
         ("slash", "search"),
         ("escape", "search('', False)"),
         ("question_mark", "help"),
-        ("q", "quit"),
-        Binding("ctrl+c", "quit", priority=True),
+        # Without the priority that Textual gives it, which would overtake an answer just before.
+        ("q,ctrl+c,ctrl+q", "quit"),
     ]
 
     def __init__(
@@ -171,7 +171,7 @@ class Review(App[None]):
         """
         if self.default_screen.has_class("helping"):
             self.default_screen.remove_class("helping")
-        elif self._typed is None or key.key in ("escape", "up", "down"):
+        elif self._typed is None or key.key in ("escape", "up", "down", "ctrl+c", "ctrl+q"):
             return
         elif key.key == "enter":
             self._tell(

@@ -143,22 +143,19 @@ def test_it_answers_keys_while_a_round_runs_and_shows_what_the_round_met(person,
     terminal.wait_for("In Junk, but possibly good")
 
 
-@pytest.mark.parametrize("ending", ["quit", "closed window", "kill", "kill of all"])
+@pytest.mark.parametrize("ending", ["q", "C-c", "C-q", "closed window", "kill", "kill of all"])
 def test_no_ending_loses_an_answer(person, terminal, ending):
     files = deliver(person.junk, HAM), deliver(person.inbox, OFFER)
     person.run()
     terminal.review(person.home)
     terminal.wait_for("1 of 2")
     with round_running(person.home):
-        terminal.press("h", "s")
-        terminal.wait_for("2 to save")
-        screen = terminal.process()
-        if ending == "quit":
-            terminal.press("q")
-            terminal.wait_for("Saving")
-        elif ending == "closed window":
+        screen, last_keys = terminal.process(), [ending] * (ending in ("q", "C-c", "C-q"))
+        terminal.press("h", "s", *last_keys)
+        terminal.wait_for("Saving" if last_keys else "2 to save")
+        if ending == "closed window":
             terminal.close()
-        else:
+        elif not last_keys:
             workers = subprocess.check_output(["pgrep", "-P", str(screen)]).split()
             for process in [screen] if ending == "kill" else [*workers, screen]:
                 os.kill(int(process), signal.SIGKILL)
