@@ -9,6 +9,7 @@ import argparse
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import mean
@@ -32,11 +33,10 @@ def _options() -> argparse.ArgumentParser:
     parser.add_argument("--sets", nargs="+", default=sets)
     parser.add_argument("--habits", nargs="+", default=list(HABITS), choices=HABITS)
     parser.add_argument("--reviews", nargs="*", default=REVIEWS, choices=REVIEWS)
+    reviewers = ["opens and deletes", "keeps everything"]
+    parser.add_argument("--reviewers", nargs="*", default=reviewers, choices=HABITS)
     parser.add_argument(
-        "--reviewer", default="opens and deletes", choices=HABITS, help="Their habit."
-    )
-    parser.add_argument(
-        "--draws", type=int, default=3, help="Months to average a random review over."
+        "--draws", type=int, default=1, help="Months to average a random review over."
     )
     parser.add_argument("--past", type=float, default=0.5, help="The share that `init` learns.")
     parser.add_argument("--every", type=int, default=1, help="Take only every Nth message.")
@@ -60,9 +60,9 @@ def _rows(options: argparse.Namespace) -> dict[str, list[Month]]:
     rows = {habit: [Month(habit)] for habit in options.habits}
     if options.baseline:
         rows["drags (baseline)"] = [Month("drags", checkout=options.baseline)]
-    for review in options.reviews:
+    for habit, review in product(options.reviewers, options.reviews):
         seeds = range(1 if review == REVIEWS[0] else options.draws)
-        rows[f"{options.reviewer}, {review}"] = [Month(options.reviewer, review, n) for n in seeds]
+        rows[f"{habit}, {review}"] = [Month(habit, review, n) for n in seeds]
     return rows
 
 

@@ -14,3 +14,14 @@ def test_opening_and_deleting_spam_catches_nearly_as_much_as_dragging_it(corpus,
     assert drags.spam_caught > 0.6 * drags.spam
     assert deletes.spam_caught >= 0.85 * drags.spam_caught
     assert max(drags.ham_junked, deletes.ham_junked) <= 0.005 * drags.ham
+
+
+def test_ten_answers_a_week_help_someone_who_does_nothing_else(corpus, tmp_path):
+    mails = read_set(corpus("enron1"))[:2600:2]
+    past, month = mails[:130], mails[130:]
+    idle, reviewing = (
+        live_month(tmp_path / str(review), past, month, HABITS["keeps everything"], review=review)
+        for review in (None, "first listed")
+    )
+    assert reviewing.spam_caught > 1.1 * idle.spam_caught
+    assert reviewing.ham_junked <= 0.005 * idle.ham
