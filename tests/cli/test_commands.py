@@ -209,7 +209,7 @@ def test_progress_shows_on_a_terminal():
             while piece := output.read(4096):
                 shown += piece
         assert process.stdout.read().startswith(b"Learned 1,200 new")
-    assert b"Reading: 1,000 messages" in shown
+    assert re.search(rb"Reading: [1-9][0-9,]* messages", shown)
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"])

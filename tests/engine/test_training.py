@@ -125,14 +125,14 @@ def test_relabelling_equals_forgetting_and_learning_anew(spam_filter, each_home,
 
 @pytest.mark.parametrize("was_learned", [False, True])
 @pytest.mark.parametrize(("wrong", "right"), [("spam", "ham"), ("ham", "spam")])
-def test_a_corrected_message_loses_its_wrong_verdict(spam_filter, wrong, right, was_learned):
+def test_a_corrected_message_gets_its_label_as_its_verdict(spam_filter, wrong, right, was_learned):
     raw = with_rare_words(make_mail(wrong, 777), 5)
     spam_filter.learn(make_many("ham", 150), make_many("spam", 150))
     if was_learned:
         spam_filter.learn(**{wrong: [raw]})
     assert spam_filter.classify(raw).verdict == wrong
     spam_filter.learn(**{right: [raw]})
-    assert spam_filter.classify(raw).verdict != wrong
+    assert spam_filter.classify(raw).verdict == right
 
 
 @pytest.mark.parametrize("classifier", ["fielded", "multinomial", "bernoulli"])

@@ -129,6 +129,7 @@ class Trial:
         self.rewind()
 
     def rewind(self):
+        (self.home / "history.db").unlink(missing_ok=True)
         if not self._backup:
             (self.home / "model.sqlite").unlink()
             return

@@ -1,21 +1,21 @@
-"""Make sure that a message with a firm label no longer gets the wrong verdict."""
+"""Make sure that a message with a firm label gets that label as its verdict."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from spamfilter.bayes.logistic import sigmoid
+from spamfilter.config import Config
 from spamfilter.engine.model import classes_of
 from spamfilter.engine.training.doubts import STRONG
 from spamfilter.engine.training.pending import Pending, in_chunks
 from spamfilter.engine.training.trainer import Trainer
+from spamfilter.engine.verdicts import decide
+from spamfilter.results import VERDICTS
 from spamfilter.system.arrays import Floats, Mask
-
-_CORRECTED_LOG_ODDS = 2.0
 
 
 def enforce(
-    trainer: Trainer, messages: Sequence[Pending], first_scores: Floats, ham_cutoff: float
+    trainer: Trainer, messages: Sequence[Pending], first_scores: Floats, config: Config
 ) -> Mask:
     """Record the corrections that overrule the model, and return which they are.
 
@@ -32,9 +32,8 @@ def enforce(
             signs = 2 * classes - 1
             was_sure = signs * model.overrule(vectors, first_scores[places]) < -STRONG
             was_sure |= signs * first_scores[places] < -STRONG
-            scores = model.score(vectors).scores
-            is_wrong = signs * scores < _CORRECTED_LOG_ODDS
-            is_wrong |= (classes == 1) & (sigmoid(scores) < ham_cutoff)
+            verdicts = decide(model.score(vectors).scores, config.ham_cutoff, config.spam_cutoff)
+            is_wrong = verdicts != [VERDICTS.index(each.label) for each in chunk]
             overrules[places] = is_earlier[places] | was_sure | is_wrong
             model.overrulings.count(vectors, classes, overrules[places].astype(np.int64))
     return overrules

@@ -31,7 +31,7 @@ class Revision:
         self._site = site and StoredModel(site)
         self._store = store
         self._spool = spool
-        self._ham_cutoff = config.ham_cutoff
+        self._config = config
         self._stored = StoredModel(store)
         self._stored.load(np.empty(0, np.uint64))
         self.header = self._stored.header
@@ -130,7 +130,7 @@ class Revision:
         trainer.calibrate()
         if not weighing:
             return []
-        overrules = enforce(trainer, pending, weighing.scores, self._ham_cutoff).tolist()
+        overrules = enforce(trainer, pending, weighing.scores, self._config).tolist()
         weights, doubted = weighing.weights.tolist(), weighing.doubted.tolist()
         outcomes = zip(weights, order.pack(weighing.measures), doubted, overrules, strict=True)
         return [
