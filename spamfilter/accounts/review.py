@@ -192,6 +192,6 @@ def _present_concern(question: Question) -> Concern | None:
 
 
 def _usefulness(question: Question) -> tuple[int, float]:
-    """In the simulated month, the likeliest ham teaches more than the likeliest spam does."""
+    """The likeliest ham first. In the simulated month, no other order gained clearly more."""
     score = question.result.score if question.result else question.copy.score or 0
     return _MOST_USEFUL_FIRST.index(question.concern), score
