@@ -19,7 +19,7 @@ Answer = TypeVar("Answer")
 CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 2, 8)
 # A larger batch shares more of its tokens, but its arrays fall out of the processor's cache.
 _BATCH_MESSAGES = 512
-_BATCH_BYTES = 1024 * 1024
+_BATCH_BYTES = 2 << 20
 # A job goes to a worker in a tray of shared memory, and its answer comes back in the same one.
 # A worker needs this many jobs in hand to stay busy, so that is also how far ahead we read.
 _TRAYS = 3
