@@ -64,15 +64,15 @@ def introduce_senders(home: str, config: Config, accounts: Sequence[Account]) ->
 
 
 def _describe(correspondents: int, trusted: Sequence[str]) -> str:
-    said = [f"Allowed the addresses that you have written to: {correspondents:,}."] * bool(
-        correspondents
-    )
+    said = []
+    if correspondents:
+        said.append(f"Allowed the addresses that you have written to: {correspondents:,}.")
     if trusted:
         names = ", ".join("your server" if name == UNNAMED else name for name in trusted)
         said.append(f"Mail from an allowed sender is ham when {names} confirms the sender.")
     elif correspondents:
         said.append(
-            "No server is known to check senders for you, so their mail is at worst unsure."
+            "Their mail is never junked, but may be unsure: no server is known to confirm senders."
         )
     return " ".join(said)
 

@@ -22,7 +22,9 @@ def export(
     user: User = None,
     home: Home = None,
 ) -> None:
-    """Back up the model, accounts, lists of senders and what is waiting, even during training.
+    """Back up the model, the accounts and the lists of senders.
+
+    The file holds no mail and no settings. It is safe to export during training.
 
     \b
     Examples:

@@ -13,6 +13,8 @@ from spamfilter.system.display import printable
 
 Item = TypeVar("Item")
 
+# A report names this many messages or troubles, and counts the rest.
+MAX_NAMED = 20
 _REFRESH_SECONDS = 0.2
 
 
@@ -32,7 +34,9 @@ Home = Annotated[
 ]
 User = Annotated[
     str | None,
-    typer.Option("--user", metavar="NAME", help="Use this user's own model, not the site's."),
+    typer.Option(
+        "--user", metavar="NAME", help="Use this user's own model, which adds to the site's."
+    ),
 ]
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Messages or mailboxes.")]
 Ham = Annotated[list[str] | None, typer.Option(metavar="PATH", help="Good mail. May be repeated.")]

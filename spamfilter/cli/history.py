@@ -116,7 +116,9 @@ def history(
     if not config.history_days:
         notify("No history is kept, since history_days is 0.")
     elif is_empty and not as_json:
-        print(printable(f"The history in {home} has nothing to show."))
+        is_narrowed = since or until or verdict or sender or subject or taught_by
+        nothing = "nothing that matches" if is_narrowed else "nothing to show"
+        print(printable(f"The history in {home} has {nothing}."))
 
 
 def _start_of(day: datetime | None, days_later: int) -> float | None:

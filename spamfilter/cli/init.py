@@ -1,6 +1,7 @@
 """`spamfilter init`."""
 
 import shlex
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -74,7 +75,7 @@ def init(
                 "Found no mail to learn from. Say where it is: `spamfilter init PATH`, or "
                 "`spamfilter init imaps://user@host`."
             )
-        if not yes and not typer.confirm("Learn from these folders, and follow them?", True):
+        if not yes and not _is_accepted():
             options = [word for name, label in chosen.items() for word in (f"--{label}", name)]
             print("Nothing was changed. To choose for yourself, edit this command:")
             print(printable(shlex.join(["spamfilter", "init", *options])))
@@ -99,6 +100,18 @@ def init(
     put_to_work(accounts, spam_filter.home, config, may_ask=not yes)
     if report.problems:
         raise typer.Exit(1)
+
+
+def _is_accepted() -> bool:
+    try:
+        return typer.confirm("Learn from these folders, and follow them?", True)
+    except typer.Abort:
+        if sys.stdin.isatty():
+            raise
+        print()
+        raise ConfigError(
+            "Nobody answered, so nothing was changed. To accept, add --yes."
+        ) from None
 
 
 def _show_proposal(found: "list[Found]") -> None:

@@ -32,6 +32,7 @@ def agrees(question: str) -> bool:
 
 def put_to_work(accounts: Sequence[Account], home: str, config: Config, *, may_ask: bool) -> None:
     _say(recipes.summary(accounts, home))
+    print("To settle the mail that the filter is unsure of, run `spamfilter review` now and then.")
     servers = [address for account in accounts for address in account.servers()]
     typed = [each for each in servers if passwords.typed_password(parse_address(each)[0])]
     unkept = [each for each in typed if not (may_ask and _offer_keyring(each))]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spamfilter.cli.common import notify
+from spamfilter.cli.common import MAX_NAMED, notify
 from spamfilter.errors import ConfigError
 from spamfilter.results import Label
 from spamfilter.system.display import printable
@@ -14,8 +14,6 @@ from spamfilter.system.display import printable
 if TYPE_CHECKING:
     from spamfilter.accounts.report import Report
     from spamfilter.engine.spam_filter import SpamFilter
-
-MAX_NAMED = 20
 
 HamFolders = Annotated[
     list[str] | None,
@@ -107,7 +105,7 @@ def show_learning(report: "Report", dry_run: bool = False) -> None:
     if len(report.doubted) > MAX_NAMED:
         print(f"    and {len(report.doubted) - MAX_NAMED:,} more")
     if report.doubted:
-        print("  They count for nothing until you move them, or give them singly to `train`.")
+        print("  They count for nothing until you move them, or answer in `spamfilter review`.")
 
 
 def show_troubles(report: "Report") -> None:

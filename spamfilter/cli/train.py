@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from spamfilter.cli.common import (
+    MAX_NAMED,
     Ham,
     Home,
     Spam,
@@ -16,8 +17,6 @@ from spamfilter.cli.common import (
 )
 from spamfilter.results import LABELS, Label, Training
 from spamfilter.system.display import printable
-
-_MAX_NAMED = 20
 
 Attached = Annotated[
     bool | None,
@@ -48,8 +47,9 @@ def train(
 ) -> None:
     """Learn from mail that you have sorted.
 
-    A message that is named by itself, or was learned with the other label, is a correction: it
-    takes effect at once. In a mailbox, mail that looks misfiled is doubted, and counts for nothing.
+    A message that is named by itself is a correction: it takes effect at once, and no mailbox
+    that you train on later changes its label. In a mailbox, mail that looks misfiled is doubted,
+    and counts for nothing.
 
     \b
     Examples:
@@ -96,7 +96,7 @@ def _show_training(done: Training) -> None:
         print(f"Read afresh {done.refreshed:,} that an older release had learned.")
     if done.outranked:
         print(
-            f"{done.outranked:,} keep the label that you gave each by itself. --firm changes that."
+            f"Left {done.outranked:,} as you had corrected them. To relabel those too, add --firm."
         )
     if done.conflicting:
         print(f"{done.conflicting:,} given as both ham and spam, so learned as neither.")
@@ -110,10 +110,10 @@ def _show_doubted(sources: list[str]) -> None:
     if not sources:
         return
     print(f"Doubted {len(sources):,} as misfiled. To settle one, train it by itself:")
-    for source in sources[:_MAX_NAMED]:
+    for source in sources[:MAX_NAMED]:
         print(f"  {printable(source)}")
-    if len(sources) > _MAX_NAMED:
-        print(f"  and {len(sources) - _MAX_NAMED:,} more")
+    if len(sources) > MAX_NAMED:
+        print(f"  and {len(sources) - MAX_NAMED:,} more")
 
 
 def forget(

@@ -6,8 +6,28 @@ from functools import cache
 import pytest
 
 from tests.support.dovecot import PASSWORD, Dovecot
+from tests.support.folders import make_maildir
+from tests.support.mail import make_many
 from tests.support.person import Person
 from tests.support.sorted_mail import SortedMail, local_folders
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    """The user's directory and spool, so that no real mail can be found."""
+    folder = tmp_path / "a user"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("MAIL", str(folder / "spool"))
+    return folder
+
+
+@pytest.fixture
+def maildir(user):
+    inbox = make_maildir(user / "Maildir", make_many("ham", 120))
+    make_maildir(inbox / ".Junk", make_many("spam", 120))
+    make_maildir(inbox / ".Trash", make_many("spam", 3, start=500))
+    return inbox
 
 
 @pytest.fixture

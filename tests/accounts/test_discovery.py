@@ -14,6 +14,8 @@ from tests.support.folders import deliver, make_maildir
 from tests.support.imap_proxy import ImapProxy
 from tests.support.mail import as_mbox, make_mail, make_many
 
+pytestmark = pytest.mark.usefixtures("user")
+
 CONFIG = Config(imap_password_command=f"echo {PASSWORD}")
 SHARED_NAMESPACE = """
 namespace inbox {
@@ -26,24 +28,6 @@ namespace others {
   location = maildir:DIR/home/others
 }
 """
-
-
-@pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
-    """The user's directory and spool, so that no real mail can be found."""
-    folder = tmp_path / "a user"
-    folder.mkdir()
-    monkeypatch.setenv("HOME", str(folder))
-    monkeypatch.setenv("MAIL", str(folder / "spool"))
-    return folder
-
-
-@pytest.fixture
-def maildir(user):
-    inbox = make_maildir(user / "Maildir", make_many("ham", 120))
-    make_maildir(inbox / ".Junk", make_many("spam", 120))
-    make_maildir(inbox / ".Trash", make_many("spam", 3, start=500))
-    return inbox
 
 
 def proposal(user, places=(), given=None):

@@ -10,23 +10,7 @@ from tests.support.folders import command, deliver, make_maildir, snapshot
 from tests.support.mail import as_mbox, make_mail, make_many
 from tests.support.programs import require, spamfilter
 
-
-@pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
-    """The user's directory and spool, so that no real mail can be found."""
-    folder = tmp_path / "a user"
-    folder.mkdir()
-    monkeypatch.setenv("HOME", str(folder))
-    monkeypatch.setenv("MAIL", str(folder / "spool"))
-    return folder
-
-
-@pytest.fixture
-def maildir(user):
-    inbox = make_maildir(user / "Maildir", make_many("ham", 120))
-    make_maildir(inbox / ".Junk", make_many("spam", 120))
-    make_maildir(inbox / ".Trash", make_many("spam", 3, start=500))
-    return inbox
+pytestmark = pytest.mark.usefixtures("user")
 
 
 def write_mbox(path):
@@ -62,6 +46,12 @@ def test_every_account_is_recorded_with_its_own_junk(user, home):
         "Mail/c/INBOX": {"Mail/c/INBOX": "inbox"},
         "spool": {"spool": "inbox", "mbox": "archive"},
     }
+
+
+def test_with_nobody_to_answer_it_names_the_option_and_changes_nothing(maildir, home):
+    assert b"add --yes" in spamfilter("init", status=1).stderr
+    assert not load_accounts(home)
+    assert "`spamfilter review`" in command("init", "--yes")
 
 
 def test_a_spool_goes_with_a_folder_of_mboxes(user, home):

@@ -178,6 +178,7 @@ def test_filters(make_sorted, pass_days):
         assert found(*options) == ["unsure"]
     assert found("--since", tomorrow, "--verdict", "spam") == found("--limit", 1) == ["spam"]
     assert found("--subject", "_") == found("--sender", "\udcff'") == []
+    assert "nothing that matches" in command("history", "--subject", "_")
 
 
 def test_the_summary_counts_what_the_reader_saw(person, home, pass_days):
