@@ -1,4 +1,4 @@
-"""The file in which rounds remember things. docs/folders.md describes its tables."""
+"""The file in which rounds remember things. docs/store.md describes its tables."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""The file that holds the history. docs/history.md describes its tables."""
+"""The file that holds the history. docs/store.md describes its tables."""
 
 import json
 import os
