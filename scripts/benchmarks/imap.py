@@ -4,7 +4,7 @@ import statistics
 import time
 from pathlib import Path
 
-from spamfilter.accounts.survey import BACKLOG_MESSAGES
+from spamfilter.accounts.rounds.survey import BACKLOG_MESSAGES
 from spamfilter.mailboxes.maildir.folder import SETTLING_SECONDS
 from tests.support.dovecot import Dovecot
 from tests.support.folders import make_maildir

@@ -9,10 +9,6 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any, NamedTuple, get_args
 
-from spamfilter.accounts import tracing
-from spamfilter.accounts.copies import Cause, Copy, Owed
-from spamfilter.accounts.database import open_state, view_state
-from spamfilter.accounts.fetching import is_remote
 from spamfilter.accounts.register import (
     Account,
     Place,
@@ -23,7 +19,11 @@ from spamfilter.accounts.register import (
     save_accounts,
     spell_folder,
 )
-from spamfilter.accounts.state import State
+from spamfilter.accounts.rounds import tracing
+from spamfilter.accounts.rounds.copies import Cause, Copy, Owed
+from spamfilter.accounts.rounds.database import open_state, view_state
+from spamfilter.accounts.rounds.fetching import is_remote
+from spamfilter.accounts.rounds.state import State
 from spamfilter.errors import ConfigError, StoreError
 from spamfilter.results import LABELS, VERDICTS
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from spamfilter.accounts.database import open_state
-from spamfilter.accounts.discovery import Found
-from spamfilter.accounts.grouping import add_folders, unsure_beside, without_empty
+from spamfilter.accounts.finding.discovery import Found
+from spamfilter.accounts.finding.grouping import add_folders, unsure_beside, without_empty
 from spamfilter.accounts.register import Account, folder_name, load_accounts, save_accounts
 from spamfilter.accounts.roles import is_trash
+from spamfilter.accounts.rounds.database import open_state
 from spamfilter.config import Config
 from spamfilter.errors import ConfigError, MailboxError
 from spamfilter.mailboxes import IMAP_SCHEMES, open_mailbox

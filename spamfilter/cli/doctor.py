@@ -47,7 +47,7 @@ def doctor(
 
 
 def _examine(home: str, hook: str | None) -> Iterator[Finding]:
-    from spamfilter.accounts.database import current_accounts
+    from spamfilter.accounts.rounds.database import current_accounts
     from spamfilter.accounts.watching.checkup import check_accounts
     from spamfilter.config import load_config
     from spamfilter.delivery.doctor import examine

@@ -77,7 +77,7 @@ def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
 
 
 def _move(spam_filter: "SpamFilter", source: "Mailbox", path: str, dry_run: bool) -> None:
-    from spamfilter.accounts.round import open_round
+    from spamfilter.accounts.rounds.round import open_round
     from spamfilter.mailboxes import open_destination
 
     with (

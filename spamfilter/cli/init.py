@@ -20,7 +20,7 @@ from spamfilter.results import LABELS
 from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
-    from spamfilter.accounts.discovery import Found
+    from spamfilter.accounts.finding.discovery import Found
 
 
 def init(
@@ -56,10 +56,10 @@ def init(
       spamfilter init imaps://me@mail.example.org
       spamfilter init ~/Mail --spam ~/Mail/rubbish --yes
     """
-    from spamfilter.accounts import discovery
     from spamfilter.accounts.choice import choose_folders
-    from spamfilter.accounts.round import open_round
-    from spamfilter.accounts.servers import introduce_senders
+    from spamfilter.accounts.finding import discovery
+    from spamfilter.accounts.finding.servers import introduce_senders
+    from spamfilter.accounts.rounds.round import open_round
     from spamfilter.cli.offers import agrees, put_to_work
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.evaluation.expect import expected_accuracy

@@ -12,7 +12,7 @@ from spamfilter.results import Label
 from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
-    from spamfilter.accounts.report import Report
+    from spamfilter.accounts.rounds.report import Report
     from spamfilter.engine.spam_filter import SpamFilter
 
 HamFolders = Annotated[
@@ -42,7 +42,7 @@ def followable(
 
 
 def require_accounts(home: str) -> None:
-    from spamfilter.accounts.database import current_accounts
+    from spamfilter.accounts.rounds.database import current_accounts
 
     if not current_accounts(home):
         raise ConfigError(

@@ -43,7 +43,7 @@ def run(
 
         watch_accounts(find_home(home), accounts or ())
         return
-    from spamfilter.accounts.round import open_round
+    from spamfilter.accounts.rounds.round import open_round
     from spamfilter.accounts.watching.presence import forget_stopped_watcher
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.system.parallel import CORES

@@ -36,7 +36,7 @@ def sync(
       spamfilter sync
       spamfilter sync --stop ~/Maildir/.Archive
     """
-    from spamfilter.accounts.round import open_round
+    from spamfilter.accounts.rounds.round import open_round
     from spamfilter.accounts.watching.presence import forget_stopped_watcher
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.system.parallel import CORES
@@ -44,7 +44,7 @@ def sync(
     with SpamFilter(home, workers=CORES) as spam_filter:
         if ham or spam or stop:
             from spamfilter.accounts.choice import choose_folders
-            from spamfilter.accounts.grouping import describe
+            from spamfilter.accounts.finding.grouping import describe
 
             follow = [describe(*each) for each in followable(spam_filter, ham, spam).items()]
             choose_folders(spam_filter.home, follow, stop or ())

@@ -36,7 +36,7 @@ def undo(
       spamfilter undo
       spamfilter undo 17
     """
-    from spamfilter.accounts.history import undo as undoing
+    from spamfilter.accounts.answers import undo as undoing
     from spamfilter.accounts.history.reading import act_to_undo
     from spamfilter.config import load_config
     from spamfilter.engine.spam_filter import SpamFilter

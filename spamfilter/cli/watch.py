@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from spamfilter.accounts.report import Report
+from spamfilter.accounts.rounds.report import Report
 from spamfilter.accounts.watching.watcher import Watcher
 from spamfilter.cli.rounds import require_accounts
 from spamfilter.engine.spam_filter import SpamFilter

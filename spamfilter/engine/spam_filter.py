@@ -19,7 +19,6 @@ from spamfilter.results import (
     Change,
     Explanation,
     Forgetting,
-    Label,
     Learned,
     Lesson,
     Result,
@@ -170,9 +169,6 @@ class SpamFilter:
     def learned(self, identities: Sequence[bytes]) -> list[Learned | None]:
         """Say what the model holds of each message, given its `identity`."""
         return [entry and describe(entry) for entry in self._store.summaries(identities)]
-
-    def labels(self, identities: Sequence[bytes]) -> list[Label | None]:
-        return [each and each.label for each in self.learned(identities)]
 
     def taught_by(self, teacher: str) -> list[bytes]:
         """Return the identity of every message that one of a site's users has taught it."""

@@ -50,7 +50,7 @@ def expected_accuracy(ham: Iterable[bytes], spam: Iterable[bytes], config: Confi
         f"and was unsure of {found.ham_unsure:,}.",
     ]
     if found.ham_lost:
-        sentences.append("Some may be misfiled: `spamfilter evaluate --report FILE` lists them.")
+        sentences.append("Some may be misfiled: `spamfilter review` lists those that are doubted.")
     else:
         rarest = max(int(1 / unseen_rate(found.ham)), 1)
         sentences.append(f"A trial of this size can overlook a loss of 1 ham in {rarest:,}.")

@@ -6,7 +6,7 @@ import pytest
 
 from spamfilter.accounts.backup import export_accounts, read_records
 from spamfilter.accounts.register import Account, load_accounts, save_accounts
-from spamfilter.accounts.rules import HAM_DAYS
+from spamfilter.accounts.rounds.rules import HAM_DAYS
 from spamfilter.errors import StoreError
 from tests.support.folders import command, deliver, make_maildir, refile
 from tests.support.mail import make_mail

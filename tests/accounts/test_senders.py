@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.accounts.outgoing import read_outgoing
+from spamfilter.accounts.rounds.outgoing import read_outgoing
 from spamfilter.config import load_config
 from spamfilter.engine.senders.backup import read_list_records
 from spamfilter.errors import StoreError

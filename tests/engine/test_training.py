@@ -17,6 +17,7 @@ from tests.support.models import (
     SPAM,
     UNSEEN,
     commit,
+    labels_of,
     learn,
     scores,
     set_limit,
@@ -40,7 +41,7 @@ def spam_filter(each_home):
 
 
 def labels(spam_filter, messages):
-    return spam_filter.labels([identity(raw) for raw in messages])
+    return labels_of(spam_filter, [identity(raw) for raw in messages])
 
 
 def test_reading_creates_nothing(home):

@@ -9,7 +9,7 @@ from spamfilter import SpamFilter
 from spamfilter.message.identity import identity
 from spamfilter.results import Learned, Lesson
 from tests.support.mail import as_mbox, make_mail, make_many, read_set
-from tests.support.models import scores, whole_model, with_rare_words
+from tests.support.models import labels_of, scores, whole_model, with_rare_words
 from tests.support.programs import spamfilter
 from tests.support.wrong_labels import OTHER, TRAININGS, clean, outcome, wrapped
 
@@ -128,7 +128,9 @@ def test_forwards_are_refused_as_spam_unless_their_attachments_are_asked_for():
     assert json.loads(spamfilter("status", "--json").stdout)["spam"] == 0
     spamfilter("train", "--attached", "--spam", "-", stdin=forwards + as_mbox(HAM[:1]))
     with SpamFilter() as spam_filter:
-        assert spam_filter.labels(list(map(identity, SPAM[:3] + HAM[:1]))) == ["spam"] * 3 + [None]
+        assert labels_of(spam_filter, list(map(identity, SPAM[:3] + HAM[:1]))) == ["spam"] * 3 + [
+            None
+        ]
     assert b"Forgot 3." in spamfilter("forget", "--attached", "-", stdin=forwards).stdout
 
 

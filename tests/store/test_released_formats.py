@@ -14,7 +14,7 @@ from spamfilter import SpamFilter
 from spamfilter.message.identity import identity
 from spamfilter.store.base import FORMAT_VERSION
 from tests.support.mail import as_mbox, make_many
-from tests.support.models import UNSEEN, learn, scores, whole_model
+from tests.support.models import UNSEEN, labels_of, learn, scores, whole_model
 from tests.support.programs import spamfilter
 
 FORMATS = Path(__file__).with_name("formats")
@@ -55,7 +55,7 @@ def test_a_released_model_still_works(home, version, form):
     assert header.messages == [EACH, EACH]
     with SpamFilter(home) as spam_filter:
         identities = [identity(raw) for raw in ham + spam]
-        assert spam_filter.labels(identities) == ["ham"] * EACH + ["spam"] * EACH
+        assert labels_of(spam_filter, identities) == ["ham"] * EACH + ["spam"] * EACH
         results = list(spam_filter.classify_many(UNSEEN))
         assert [result.score > 0 for result in results] == [False] * 4 + [True] * 4
         assert [result.verdict for result in results[:4]] == ["ham"] * 4

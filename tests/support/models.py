@@ -30,6 +30,10 @@ def scores(home, messages=UNSEEN, user=None):
         return [result.score for result in spam_filter.classify_many(messages)]
 
 
+def labels_of(spam_filter, identities):
+    return [each and each.label for each in spam_filter.learned(identities)]
+
+
 def set_limit(home, max_messages):
     home.mkdir(exist_ok=True)
     with open(home / "config.toml", "a") as config:

@@ -89,10 +89,10 @@ def live_month(scratch: Path, past, month, habit, rounds_a_day=1, review=None, s
 def _review(home, how, arrived, week_size, chance):
     """Answer truthfully, one message at a time, by the calls that the screen makes."""
     from spamfilter import SpamFilter
-    from spamfilter.accounts.database import view_state
-    from spamfilter.accounts.pending import Clerk, note_answer
+    from spamfilter.accounts.answers.pending import Clerk, note_answer
+    from spamfilter.accounts.answers.review import ReviewList, fetch_mail
     from spamfilter.accounts.register import load_accounts
-    from spamfilter.accounts.review import ReviewList, fetch_mail
+    from spamfilter.accounts.rounds.database import view_state
     from spamfilter.message.identity import identity
 
     truth = {identity(raw): label for label, raw in arrived}

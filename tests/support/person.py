@@ -1,8 +1,8 @@
 """Someone with a Maildir that `init` has learned, and mail of each verdict to send them."""
 
 from spamfilter import SpamFilter
-from spamfilter.accounts.review import review_list
-from spamfilter.accounts.round import open_round
+from spamfilter.accounts.answers.review import review_list
+from spamfilter.accounts.rounds.round import open_round
 from spamfilter.message.identity import identity
 from spamfilter.message.stamp import stamp
 from spamfilter.results import Result

@@ -14,7 +14,7 @@ from spamfilter.config import Config
 from spamfilter.errors import ConfigError
 from spamfilter.mailboxes import read_mail
 from spamfilter.message.identity import identity
-from tests.accounts.formats.write_1 import ARCHIVE, PLACE
+from tests.accounts.rounds.formats.write_1 import ARCHIVE, PLACE
 from tests.support.faults import DISK_CALLS, crashes
 from tests.support.folders import command
 from tests.support.mail import make_many

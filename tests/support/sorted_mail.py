@@ -3,10 +3,10 @@
 import json
 
 from spamfilter import SpamFilter
-from spamfilter.accounts.answering import answer, open_fetcher
-from spamfilter.accounts.history.undo import undo
+from spamfilter.accounts.answers.answering import answer, open_fetcher
+from spamfilter.accounts.answers.review import review_list
+from spamfilter.accounts.answers.undo import undo
 from spamfilter.accounts.register import Account, save_accounts
-from spamfilter.accounts.review import review_list
 from spamfilter.config import load_config
 from spamfilter.mailboxes import Mail, open_mailbox
 from spamfilter.message.identity import identity

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from spamfilter.accounts.database import open_state
 from spamfilter.accounts.register import Account
-from spamfilter.accounts.report import Report
-from spamfilter.accounts.round import open_round
+from spamfilter.accounts.rounds.database import open_state
+from spamfilter.accounts.rounds.report import Report
+from spamfilter.accounts.rounds.round import open_round
 from spamfilter.accounts.watching.listener import Listener
 from spamfilter.accounts.watching.turns import Turns
 from spamfilter.config import Config

@@ -3,8 +3,8 @@
 import time
 from typing import NamedTuple
 
-from spamfilter.accounts.database import current_accounts, view_state
-from spamfilter.accounts.state import Health
+from spamfilter.accounts.rounds.database import current_accounts, view_state
+from spamfilter.accounts.rounds.state import Health
 
 
 class AccountHealth(NamedTuple):

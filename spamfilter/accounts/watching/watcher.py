@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from spamfilter.accounts.register import ACCOUNTS_NAME, load_accounts, select_accounts
-from spamfilter.accounts.report import Report
+from spamfilter.accounts.rounds.report import Report
 from spamfilter.accounts.watching.follower import Follower, Shared
 from spamfilter.accounts.watching.presence import as_the_watcher
 from spamfilter.accounts.watching.turns import Turns

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from spamfilter.accounts.review import Question
+from spamfilter.accounts.answers.review import Question
 
 
 class Agenda:

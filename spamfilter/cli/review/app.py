@@ -14,8 +14,8 @@ from textual.binding import BindingType
 from textual.containers import Container
 from textual.widgets import Static
 
-from spamfilter.accounts.pending import Answer, Clerk, note_answer, pending_answers
-from spamfilter.accounts.review import Question, ReviewList
+from spamfilter.accounts.answers.pending import Answer, Clerk, note_answer, pending_answers
+from spamfilter.accounts.answers.review import Question, ReviewList
 from spamfilter.cli.review import colours
 from spamfilter.cli.review.agenda import Agenda
 from spamfilter.cli.review.background import Background, Outcome

@@ -12,7 +12,7 @@ from spamfilter.errors import SpamfilterError
 from spamfilter.system.display import printable
 
 if TYPE_CHECKING:
-    from spamfilter.accounts.review import Question
+    from spamfilter.accounts.answers.review import Question
 
 
 def review(json: Json = False, home: Home = None) -> None:
@@ -27,8 +27,8 @@ def review(json: Json = False, home: Home = None) -> None:
       spamfilter review
       spamfilter review | head
     """
-    from spamfilter.accounts.pending import Clerk, pending_answers
-    from spamfilter.accounts.review import ReviewList
+    from spamfilter.accounts.answers.pending import Clerk, pending_answers
+    from spamfilter.accounts.answers.review import ReviewList
     from spamfilter.engine.spam_filter import SpamFilter
     from spamfilter.system.home import find_home
 

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from spamfilter.accounts.copies import Copy
-from spamfilter.accounts.review import ReviewList
+from spamfilter.accounts.answers.review import ReviewList
+from spamfilter.accounts.rounds.copies import Copy
 from spamfilter.cli.review.plain_text import body_text
 from spamfilter.cli.summary import summarize
 from spamfilter.features.folding import fold, stemmer

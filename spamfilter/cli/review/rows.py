@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from spamfilter.accounts.review import Question
+from spamfilter.accounts.answers.review import Question
 from spamfilter.cli.review import colours
 from spamfilter.cli.review.wording import chance, sender_name, subject_of
 

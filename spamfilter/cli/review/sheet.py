@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Static
 
-from spamfilter.accounts.review import Question
+from spamfilter.accounts.answers.review import Question
 from spamfilter.cli.review import colours
 from spamfilter.cli.review.page import Marked, Page
 from spamfilter.cli.review.wording import chance, sender_address, sender_name, subject_of, why_asked

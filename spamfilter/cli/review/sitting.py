@@ -8,9 +8,9 @@ from functools import partial
 from itertools import islice
 
 import spamfilter.cli.review.page  # noqa: F401 (before the fork, so that it is loaded only once)
-from spamfilter.accounts.pending import Clerk, open_clerk, pending_answers
+from spamfilter.accounts.answers.pending import Clerk, open_clerk, pending_answers
+from spamfilter.accounts.answers.review import Question, ReviewList
 from spamfilter.accounts.register import load_accounts
-from spamfilter.accounts.review import Question, ReviewList
 from spamfilter.cli.common import notify
 from spamfilter.cli.review.background import Background
 from spamfilter.config import load_config

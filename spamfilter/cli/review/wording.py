@@ -1,6 +1,6 @@
 """How a question is put into words, on the screen and in the printed list."""
 
-from spamfilter.accounts.review import Question
+from spamfilter.accounts.answers.review import Question
 from spamfilter.system.display import printable
 
 _PLACES = {"inbox": "the inbox", "archive": "an archive", "unsure": "Unsure", "junk": "Junk"}

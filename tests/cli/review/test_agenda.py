@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamfilter.accounts.copies import Copy
-from spamfilter.accounts.review import Question
+from spamfilter.accounts.answers.review import Question
+from spamfilter.accounts.rounds.copies import Copy
 from spamfilter.cli.review.agenda import Agenda
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.accounts.review import ReviewList
+from spamfilter.accounts.answers.review import ReviewList
 from spamfilter.cli.review.page import make_page
 from tests.support.mail import make_many
 

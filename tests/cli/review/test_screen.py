@@ -13,7 +13,7 @@ from contextlib import contextmanager
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.accounts.pending import pending_answers
+from spamfilter.accounts.answers.pending import pending_answers
 from spamfilter.message.identity import identity
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.folders import command, deliver, snapshot

@@ -16,6 +16,7 @@ from tests.support.daemon import Daemon, ruin
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.folders import deliver, make_maildir
 from tests.support.mail import as_mbox, read_set
+from tests.support.models import labels_of
 from tests.support.programs import require
 from tests.support.recipes import (
     CASES,
@@ -90,7 +91,7 @@ class Account:
 
     def labels(self, raw):
         with SpamFilter(self.model) as spam_filter:
-            return spam_filter.labels([identity(raw)])
+            return labels_of(spam_filter, [identity(raw)])
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ import pytest
 from imapclient import SEEN
 
 from spamfilter import SpamFilter
-from spamfilter.accounts import fetching, round, survey
-from spamfilter.accounts.copies import DAY_SECONDS
-from spamfilter.accounts.rules import JUNK_DAYS
+from spamfilter.accounts.rounds import fetching, round, survey
+from spamfilter.accounts.rounds.copies import DAY_SECONDS
+from spamfilter.accounts.rounds.rules import JUNK_DAYS
 from spamfilter.message.identity import identity
 from spamfilter.results import Learned
 from tests.support.dovecot import PASSWORD

@@ -1,0 +1,1 @@
+"""What a person says afterwards: the review list, its answers, and undo."""

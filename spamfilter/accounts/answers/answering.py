@@ -1,0 +1,110 @@
+"""Act on a person's word on one message: teach it, and put it where it belongs."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from spamfilter.accounts.history.acts import Act, Entry
+from spamfilter.accounts.history.lessons import add_each
+from spamfilter.accounts.history.naming import read_heading
+from spamfilter.accounts.rounds.context import Context, Step
+from spamfilter.accounts.rounds.copies import Copy, Folder
+from spamfilter.accounts.rounds.database import view_state
+from spamfilter.accounts.rounds.fetching import Fetcher
+from spamfilter.accounts.rounds.refiling import Refiler
+from spamfilter.accounts.rounds.report import Report
+from spamfilter.accounts.rounds.round import Round, open_context
+from spamfilter.accounts.rounds.survey import Survey
+from spamfilter.engine.spam_filter import SpamFilter
+from spamfilter.mailboxes import Mark
+from spamfilter.results import Label, Learned, Lesson
+
+
+@contextmanager
+def open_fetcher(spam_filter: SpamFilter, report: Report | None = None) -> Iterator[Fetcher]:
+    """Give a way to read the mail of copies, which holds off no round and changes nothing.
+
+    A folder that is out of reach is noted in the `report`.
+    """
+    home, config = spam_filter.home, spam_filter.config
+    with (
+        view_state(home, scratch=True) as state,
+        closing(Fetcher(home, config, state, report or Report(), may_keep=False)) as fetcher,
+    ):
+        yield fetcher
+
+
+def answer(spam_filter: SpamFilter, copy: Copy, label: Label, raw: bytes) -> Act:
+    """Return what was done, for `undo`. After a fault or a crash, the same call does the rest.
+
+    `copy` may be out of date: the message is looked for afresh in its account.
+    """
+    with open_context(spam_filter, Act("review")) as context:
+        _Answer(context).give(copy, label, raw)
+    return context.act
+
+
+class _Answer(Step):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._round, self._refiler = Round(context), Refiler(context)
+        self._survey = Survey(context)
+
+    def give(self, asked: Copy, label: Label, raw: bytes) -> None:
+        assert asked.identity
+        (held,) = self._spam_filter.learned([asked.identity])
+        changes = self._spam_filter.teach([Lesson(raw, label, firm=True)]).changes
+        self._act.changes += changes
+        self._act.headings[asked.identity] = read_heading(raw)
+        add_each(self._act, [each for each in changes if each.identity == asked.identity], "review")
+        self._round.note_own_teaching()
+        copies = self._find(asked.identity, asked.account)
+        for copy in copies:
+            copy.label, copy.is_doubted, copy.is_backlog, copy.owed = label, False, False, None
+        self._state.save(copies)
+        self._state.commit()
+        for copy in copies:
+            self._file(copy, label, held)
+        for problem in self._report.problems.values():
+            raise problem
+
+    def _find(self, identity: bytes, account: str | None) -> list[Copy]:
+        """Return the message's copies as they are now, looking no further than need be."""
+
+        def present() -> list[Copy]:
+            copies = self._state.of([identity])
+            return [copy for copy in copies if not copy.left_at and copy.account == account]
+
+        followed = self._round.followed.values()
+        folders = [folder for folder in followed if folder.is_started and folder.account == account]
+        has_crashed = self._refiler.has_unfinished()
+        for folder in folders if has_crashed else ():
+            self._fetcher.mailbox(folder).recover()
+        for folder in {copy.folder for copy in present() if copy.folder}:
+            self._survey.list_folder(folder)
+        if has_crashed or not present():
+            self._round.look_through(folders)
+        return [copy for copy in present() if copy.cause]
+
+    def _file(self, copy: Copy, label: Label, held: Learned | None) -> None:
+        assert copy.folder and copy.identity
+        source = self._round.followed[copy.folder.name]
+        if source in self._report.problems:
+            return
+        mailbox = self._fetcher.mailbox(source)
+        if copy.is_marked or copy.marks & Mark.UNSURE:
+            mailbox.unmark([copy.key], Mark.UNSURE)
+            copy.is_marked = False
+            self._state.save([copy])
+        target = self._place_for(source, label)
+        if target and copy.side != label and mailbox.writable:
+            if not target.is_started:
+                self._fetcher.create(target, source)
+            if self._refiler.refile([copy], source, target, "sorted"):
+                self._refiler.note_moves([copy], source, target, {copy.identity: held})
+                entry = Entry("moved", copy.identity, label, "review", destination=target.name)
+                self._act.entries.append(entry)
+
+    def _place_for(self, source: Folder, label: Label) -> Folder | None:
+        account = next(each for each in self._round.accounts if each.name == source.account)
+        name = account.junk if label == "spam" else account.inbox
+        return self._round.followed[name] if account.is_sorted else None

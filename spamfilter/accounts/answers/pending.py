@@ -1,0 +1,146 @@
+"""Answers that were given in `review`, from the key press until they have been carried out.
+
+Each is noted as an empty file whose name says it all. Making one is quick, cannot be half done,
+and needs no block of the disk.
+"""
+
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from spamfilter.accounts.answers import answering
+from spamfilter.accounts.answers.review import fetch_mail
+from spamfilter.accounts.answers.undo import undo
+from spamfilter.accounts.history.acts import Act
+from spamfilter.accounts.register import load_accounts
+from spamfilter.accounts.rounds.database import view_state
+from spamfilter.engine.reading import read_or_give_up
+from spamfilter.engine.senders.editing import Choice, listing_of, sender_of, set_listing
+from spamfilter.engine.spam_filter import SpamFilter
+from spamfilter.errors import MailboxError, SpamfilterError
+from spamfilter.mailboxes.durable import writing
+from spamfilter.results import Label, Learned
+from spamfilter.system.disk import private
+
+FOLDER_NAME = "answers"
+_NOTE_NAME = re.compile(r"[0-9]+-((?:[0-9a-f]{2})+)-(ham|spam|allow)")
+
+
+class Answer(NamedTuple):
+    note: str
+    """The path of its file."""
+    identity: bytes
+    label: Label
+    allows: bool
+    """Its sender is to be allowed as well."""
+
+    def discard(self) -> None:
+        with writing(self.note), suppress(FileNotFoundError):
+            os.unlink(self.note)
+
+
+def note_answer(home: str, identity: bytes, label: Label, allows: bool = False) -> Answer:
+    folder = os.path.join(home, FOLDER_NAME)
+    note = os.path.join(folder, f"{time.time_ns()}-{identity.hex()}-{'allow' if allows else label}")
+    with writing(folder):
+        os.makedirs(folder, 0o700, exist_ok=True)
+        os.close(private(note, os.O_CREAT | os.O_WRONLY))
+    return Answer(note, identity, label, allows)
+
+
+def pending_answers(home: str) -> list[Answer]:
+    """Return those that are yet to be carried out, oldest first."""
+    folder = os.path.join(home, FOLDER_NAME)
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [
+        Answer(
+            os.path.join(folder, found[0]),
+            bytes.fromhex(found[1]),
+            "spam" if found[2] == "spam" else "ham",
+            found[2] == "allow",
+        )
+        for found in filter(None, map(_NOTE_NAME.fullmatch, names))
+    ]
+
+
+class Clerk:
+    """Carries answers out and takes them back. Each method returns a remark, often empty."""
+
+    def __init__(self, spam_filter: SpamFilter) -> None:
+        self._spam_filter = spam_filter
+        self._acts: defaultdict[Answer, list[Act]] = defaultdict(list)
+        self._unfinished: dict[Answer, Learned | None] = {}
+        """What the model held before each answer that a fault has cut short."""
+        self._listings: dict[Answer, tuple[str, Choice | None]] = {}
+
+    def carry_out(self, answer: Answer) -> str:
+        """After a fault the answer stays noted, and carrying it out again does no harm."""
+        if not os.path.exists(answer.note):
+            return ""  # It has been undone already.
+        try:
+            remark = self._carry_out(answer)
+        except (SpamfilterError, OSError) as error:
+            raise SpamfilterError(f"{error} Your answer is kept, to be tried again.") from error
+        answer.discard()
+        return remark
+
+    def take_back(self, answer: Answer) -> str:
+        if answer in self._listings:
+            set_listing(self._spam_filter.home, *self._listings.pop(answer))
+        left = sum(undo(self._spam_filter, act).left for act in self._acts.pop(answer, [])[::-1])
+        if answer in self._unfinished:
+            self._spam_filter.restore({answer.identity: self._unfinished.pop(answer)})
+        if left:
+            return "That message has changed since your answer, so not all of it was undone."
+        return ""
+
+    def catch_up(self, answers: Sequence[Answer]) -> str:
+        """Carry out what a kill or a fault has left. One's failure stops no other."""
+        remark, faults = "", []
+        held = self._spam_filter.learned([answer.identity for answer in answers])
+        for answer, learned in zip(answers, held, strict=True):
+            # Mail with a firm label is never asked about, so this one is the later word.
+            if learned and learned.standing == "firm" and learned.label != answer.label:
+                answer.discard()
+            try:
+                remark = self.carry_out(answer) or remark
+            except SpamfilterError as error:
+                faults.append(error)
+        if faults:
+            raise faults[0]
+        return remark
+
+    def _carry_out(self, answer: Answer) -> str:
+        home = self._spam_filter.home
+        with view_state(home) as state:
+            state.recall(load_accounts(home))
+            copies = [copy for copy in state.of([answer.identity]) if copy.folder]
+        found, problems = fetch_mail(self._spam_filter, [copy for copy in copies if copy.key])
+        if not found:
+            if any(not (copy.left_at and copy.key) for copy in copies):
+                fault = "A message is not where the last round left it."
+                raise MailboxError(next(iter(problems.values()), fault))
+            return "A message was deleted before your answer could be learned."
+        raw = next(iter(found.values())).raw
+        if answer.allows and (address := sender_of(read_or_give_up(raw))):
+            self._listings.setdefault(answer, (address, listing_of(home, address)))
+            set_listing(home, address, "allowed")
+        self._unfinished.setdefault(answer, self._spam_filter.learned([answer.identity])[0])
+        for copy in {copy.account: copy for copy in found}.values():
+            self._acts[answer].append(answering.answer(self._spam_filter, copy, answer.label, raw))
+        del self._unfinished[answer]
+        return ""
+
+
+@contextmanager
+def open_clerk(home: str) -> Iterator[Clerk]:
+    """At the end, which may be that the screen was killed, it finishes what is still noted."""
+    with SpamFilter(home) as spam_filter:
+        clerk = Clerk(spam_filter)
+        yield clerk
+        with suppress(SpamfilterError):
+            clerk.catch_up(pending_answers(home))

@@ -1,0 +1,1 @@
+"""Find a person's folders and servers, and group them into accounts."""
