@@ -103,6 +103,15 @@ def test_a_style_wherever_it_is_set(style):
         "<style>@keyframes a{from{opacity:0}}.a{display:none}</style>yes<p class=a>no",
         "<style>a[x-detected]{color:#fff}</style><a href=x>yes</a><a x-detected>no</a>",
         "<style amp4email-boilerplate>body{visibility:hidden}</style><body>yes",
+        "<p style=color:red><b>yes</b><i style=background:red>no",
+        "<p style=background:#ddd><br><b style=color:#fff>yes</b><b style=color:#ddd>no",
+        "<p style=font-size:6px>yes<i style=font-size:.9em><i style=font-size:.7em>no",
+        "<style>.a{overflow:hidden}</style><p style=height:0>yes<p class=a style=height:0>no",
+        "<style>.a{left:-999px}</style><p class=a>yes<p class=a style=position:fixed>no",
+        "<style>html{color:#fff}</style>no<p style=color:#000>yes</p>no",
+        "<table><td><b><span hidden>no</td><td>yes",
+        "<table hidden><ul>yes<td>no",
+        "<p style style=display:none>yes",
         "y<span hidden>no</span>e<div hidden>no</div><i style=font-size:0>no</i>s",
     ],
     ids=lambda markup: markup[:70],
@@ -146,6 +155,16 @@ def test_what_is_left_of_beautiful_soups_tree(markup):
         if next((style for style in styles if style in STYLES[2:]), "") != "visibility:hidden":
             words += text.split()
     assert seen(RULES + markup) == words
+
+
+colours = st.tuples(*[st.integers(0, 255)] * 3) | st.integers(150, 215).map(lambda grey: [grey] * 3)
+
+
+@given(colours, colours)
+def test_any_colour_is_hidden_on_one_near_it(ink, paper):
+    markup = f"<p style=background:#{bytes(paper).hex()}><i style=color:#{bytes(ink).hex()}>word"
+    contrast = max(abs(one - other) for one, other in zip(ink, paper, strict=True))
+    assert seen(markup) == ["word"] * (contrast >= 24)
 
 
 def test_how_much_is_hidden_is_a_token():

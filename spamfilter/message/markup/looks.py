@@ -18,12 +18,16 @@ from spamfilter.message.markup.styles import (
 _MIN_LEGIBLE_PIXELS = 4
 # Of 255, in whichever of red, green and blue differs most. The palest small print is beyond it.
 _MIN_LEGIBLE_CONTRAST = 24
+# A background is pale if red, green and blue all reach this. Dark text is legible on any such.
+_PALE = 192
+_CONCEALING = (*REMOVALS, *SHIFTS, "cropped", "faint", "invisible")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Change:
     """What an element's style does to the look."""
 
+    is_suspect: bool
     removes: bool
     fades: bool
     invisible: bool | None
@@ -36,6 +40,8 @@ class Change:
 class Look:
     is_legible: bool = True
     shows_images: bool = True
+    is_suspect: bool = False
+    """It lies in an element that may hide text."""
     is_removed: bool = False
     """It takes no room on the page, and nothing inside it can undo that."""
     is_faded: bool = False
@@ -59,11 +65,25 @@ def is_sliver(style: Style) -> bool:
     return any(map(style.get, SLIVERS))
 
 
+def may_hide(style: Style) -> bool:
+    """Whether any one trait could help to hide text. No mix of other styles hides any."""
+    pixels, share = style.get("font-size", (0, 1))
+    colour, background = style.get("color", UNKNOWN), style.get("background-color", UNKNOWN)
+    return (
+        any(map(style.get, _CONCEALING))
+        or (pixels < _MIN_LEGIBLE_PIXELS and share < 1)
+        or colour == CLEAR
+        or min(colour, default=0) > _PALE - _MIN_LEGIBLE_CONTRAST
+        or 0 <= min(background, default=_PALE) < _PALE
+    )
+
+
 def change_of(style: Style) -> Change | None:
     if not style:
         return None
     get = style.get
     return _shared_change(
+        may_hide(style),
         any(map(get, REMOVALS))
         or (get("cropped", False) and is_sliver(style))
         or (get("positioned", False) and any(map(get, SHIFTS))),
@@ -88,7 +108,10 @@ def look_inside(outside: Look, change: Change) -> Look:
     )
     shows = not (removed or faded or invisible)
     legible = shows and pixels >= _MIN_LEGIBLE_PIXELS and _stands_out(colour, background)
-    return _shared_look(legible, shows, removed, faded, invisible, pixels, colour, background)
+    suspect = outside.is_suspect or change.is_suspect
+    return _shared_look(
+        legible, shows, suspect, removed, faded, invisible, pixels, colour, background
+    )
 
 
 def _stands_out(colour: Colour, background: Colour) -> bool:

@@ -5,10 +5,11 @@ Any other rule may bring text into sight, but never hides it.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Set
+from itertools import islice
 from typing import NamedTuple
 
-from spamfilter.message.markup.looks import Change, change_of
+from spamfilter.message.markup.looks import Change, change_of, may_hide
 from spamfilter.message.markup.styles import (
     COMMENT,
     DECLARATIONS,
@@ -17,7 +18,7 @@ from spamfilter.message.markup.styles import (
     Declarations,
     Style,
 )
-from spamfilter.message.markup.tags import Tag
+from spamfilter.message.markup.tags import KEYS, Tag
 from spamfilter.message.memo import Memo
 
 Keys = frozenset[str]
@@ -31,7 +32,7 @@ _MAX_ANCESTOR_KEYS = 100
 _MAX_SELECTOR_CHARACTERS = 300
 _NARROWEST_SCREEN, _WIDEST_SCREEN = 320, 2000
 
-_BRACE = re.compile(r"([^{}]*+)(?:\{([^{}]*+)\}|([{}])|\Z)")
+_STATEMENT = re.compile(r"([^}]*+)\}?")
 _WIDTH = re.compile(r"\(\s*+(min|max)-(?:device-)?width\s*+:\s*+(\d{1,9})px\s*+\)")
 _ANY_SCREEN = re.compile(r"@media|only|screen|all|and|print|[\s,]")
 _AS_CLASS = re.compile(r"""\[(class|id)~?=["']?([\w-]++)["']?\]""")
@@ -48,6 +49,8 @@ class Selector(NamedTuple):
     """The rarest of its own keys, by which it is looked up."""
     own: Keys
     ancestors: Keys
+    needs: Keys
+    """What it asks of any element of the page."""
     specificity: tuple[int, int, int]
     is_certain: bool
 
@@ -59,33 +62,36 @@ class Rule(NamedTuple):
     declarations: Declarations
 
 
-class Sheet(dict[tuple[Tag, Keys], tuple[Change | None, Keys]]):
-    """The rules of one page.
+class Sheet:
+    """The rules of one page."""
 
-    `sheet[tag, ancestors]` is the tag's effect, and the keys of the ancestors of what it holds.
-    """
-
-    def __init__(self, css: str, tags: list[Tag]) -> None:
-        self._rules, self._ancestor_keys = _INDEXES[css]
-        self.subjects = self._subjects(tags) if self._rules else set()
-        """The tags that a rule may bear on."""
-
-    def _subjects(self, tags: list[Tag]) -> set[Tag]:
+    def __init__(self, css: str, tags: Collection[Tag]) -> None:
+        outlines = {each: KEYS[each] for each in {tag.outline for tag in tags}} if css else {}
+        rules = _rules_for(css, NO_KEYS.union(*outlines.values())) if css else []
+        self._rules: dict[str, list[Rule]] = {}
+        for rule in reversed(rules):
+            if len(same_key := self._rules.setdefault(rule.selector.key, [])) < _MAX_RULES_FOR_KEY:
+                same_key.append(rule)
+        self._ancestor_keys = NO_KEYS.union(*[rule.selector.ancestors for rule in rules])
         keys = self._ancestor_keys.union(self._rules)
-        if any(key[0] in "*>" for key in keys):
-            return set(tags)
-        attributes = {"class", "id", *[key[1:] for key in keys if key[0] == "["]}
-        return {
-            tag for tag in tags if tag.name in keys or not attributes.isdisjoint(tag.attributes)
-        }
+        # Any element may come between a parent and what a rule takes for its child.
+        self.subjects = _having({"*"} if any(key[0] == ">" for key in keys) else keys, outlines)
+        """The outlines of the tags that a rule may bear on."""
+        hiding = {rule.selector.key for rule in rules if any(map(may_hide, rule.declarations))}
+        self.suspects = _having(hiding, outlines)
+        """Those of them that a rule may help to hide text in."""
+        self._applied: dict[tuple[str, str, str, Keys], tuple[Change | None, Keys]] = {}
 
-    def __missing__(self, place: tuple[Tag, Keys]) -> tuple[Change | None, Keys]:
-        tag, ancestors = place
-        keys = _keys_of(tag)
-        applied = self[place] = self._change(tag, keys, ancestors), self._inside(keys, ancestors)
+    def apply(self, tag: Tag, ancestors: Keys) -> tuple[Change | None, Keys]:
+        """Return the tag's effect, and the keys of the ancestors of what it holds."""
+        place = tag.outline, tag.defaults, tag.style, ancestors
+        if not (applied := self._applied.get(place)):
+            keys = KEYS[tag.outline]
+            applied = self._change(tag, keys, ancestors), self._inside(keys, ancestors)
+            self._applied[place] = applied
         return applied
 
-    def _change(self, tag: Tag, keys: set[str], ancestors: Keys) -> Change | None:
+    def _change(self, tag: Tag, keys: Keys, ancestors: Keys) -> Change | None:
         rules = [
             rule
             for key in keys
@@ -103,7 +109,7 @@ class Sheet(dict[tuple[Tag, Keys], tuple[Change | None, Keys]]):
             style |= declarations.important
         return change_of(style)
 
-    def _inside(self, keys: set[str], ancestors: Keys) -> Keys:
+    def _inside(self, keys: Keys, ancestors: Keys) -> Keys:
         if not self._ancestor_keys or len(ancestors) > _MAX_ANCESTOR_KEYS:
             return ancestors
         kept = [key for key in ancestors if key[0] != ">"]
@@ -119,55 +125,55 @@ def style_text(tag: Tag) -> str:
     return f"@media {media}{{{css}}}" if (media := tag.attributes.get("media")) else css
 
 
-def _keys_of(tag: Tag) -> set[str]:
-    keys = {"*", tag.name}
-    for name, value in tag.attributes.items():
-        keys.add(f"[{name}")
-        if name in ("class", "id"):
-            keys.update(("." if name == "class" else "#") + each for each in value.lower().split())
-    return keys
+def _having(keys: Set[str], outlines: dict[str, Keys]) -> set[str]:
+    return {outline for outline, own in outlines.items() if not keys.isdisjoint(own)}
 
 
-def _index(css: str) -> tuple[dict[str, list[Rule]], Keys]:
-    """Return the rules by their selector's key, and all that they ask of ancestors."""
-    latest: dict[tuple[str, bool], Rule] = {}
-    for place, (selectors, declarations, is_certain) in enumerate(_rules_in(css)):
-        for text in selectors.split(","):
-            if len(latest) < _MAX_RULES and (selector := _SELECTORS[text]):
-                certain = is_certain and selector.is_certain
-                normal, important = declarations if certain else map(_revealing, declarations)
-                if earlier := latest.get((text, certain)):
-                    normal = earlier.declarations.normal | normal
-                    important = earlier.declarations.important | important
-                if normal or important:
-                    kept = Declarations(normal, important)
-                    latest[text, certain] = Rule(selector.specificity, place, selector, kept)
-    rules: dict[str, list[Rule]] = {}
-    for rule in reversed(latest.values()):
-        if len(same_key := rules.setdefault(rule.selector.key, [])) < _MAX_RULES_FOR_KEY:
-            same_key.append(rule)
-    return rules, NO_KEYS.union(*[rule.selector.ancestors for rule in latest.values()])
-
-
-_INDEXES = Memo(_index)
+def _rules_for(css: str, keys: Keys) -> list[Rule]:
+    """Return the rules that ask only for these keys. Most of a template's rules are never used."""
+    latest: dict[tuple[Selector, bool], Rule] = {}
+    for place, (text, declarations, is_certain) in enumerate(islice(_rules_in(css), _MAX_RULES)):
+        if not (selector := _SELECTORS[text]) or not selector.needs <= keys:
+            continue
+        certain = is_certain and selector.is_certain
+        normal, important = declarations if certain else map(_revealing, declarations)
+        if earlier := latest.get((selector, certain)):
+            normal = earlier.declarations.normal | normal
+            important = earlier.declarations.important | important
+        if normal or important:
+            kept = Declarations(normal, important)
+            latest[selector, certain] = Rule(selector.specificity, place, selector, kept)
+    return list(latest.values())
 
 
 def _rules_in(css: str) -> Iterator[tuple[str, Declarations, bool]]:
-    """Yield the selectors and declarations of each rule that may hold, and whether it must."""
-    css = COMMENT.sub("", css).replace("<!--", "").replace("-->", "").lower()
+    """Yield each selector that may hold, its declarations, and whether it must hold."""
     certainties: list[bool | None] = [True]
-    for found in _BRACE.finditer(css):
-        prelude, block, brace = found.groups()
-        # A statement such as @import ends in a semicolon.
-        prelude = prelude.rpartition(";")[2].strip()
-        outer = certainties[-1]
-        if brace == "{":
-            inner = _holds_on_screens(prelude)
+    for found in _STATEMENT.finditer(COMMENT.sub("", css)):
+        conditions, selectors, declarations = _STATEMENTS[found[1]]
+        for inner in conditions:
+            outer = certainties[-1]
             certainties.append(None if None in (outer, inner) else outer and inner)
-        elif brace and len(certainties) > 1:
-            certainties.pop()
-        elif block and outer is not None and any(declarations := DECLARATIONS[block]):
-            yield prelude, declarations, outer
+        if selectors is None:
+            del certainties[max(len(certainties) - 1, 1) :]
+        elif (certainty := certainties[-1]) is not None:
+            for selector in selectors:
+                yield selector, declarations, certainty
+
+
+def _read_statement(text: str) -> tuple[list[bool | None], list[str] | None, Declarations]:
+    """Read up to a "}": the at-rules that open, and a rule. With no rule, an at-rule closes."""
+    *preludes, block = text.replace("<!--", "").replace("-->", "").lower().split("{", _MAX_RULES)
+    declarations = DECLARATIONS[block]
+    if not preludes:
+        return [], None, declarations
+    # A statement such as @import ends in a semicolon.
+    *conditions, written = [prelude.rpartition(";")[2].strip() for prelude in preludes]
+    selectors = written.split(",", _MAX_RULES) if any(declarations) else []
+    return list(map(_holds_on_screens, conditions)), selectors, declarations
+
+
+_STATEMENTS = Memo(_read_statement)
 
 
 def _holds_on_screens(condition: str) -> bool | None:
@@ -216,6 +222,7 @@ def _read_selector(text: str) -> Selector | None:
         min(own, default="*"),
         frozenset(own),
         frozenset(ancestors),
+        frozenset(keys),
         (ids, len(keys) - ids - names, names),
         # Of several ancestors, only that they are there is checked, and not their order.
         simple == text and not _UNFOLLOWED.search(text) and len(set(ancestors)) == len(ancestors),

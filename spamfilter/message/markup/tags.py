@@ -21,7 +21,7 @@ TAG = re.compile(
     )(?:>|(?<=<!)--(?:-?>|(?:[^-]*+-(?!-!?>)){0,999}[^-]*+.*?(?:--!?>|\Z))|)""",
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
-_NAME = re.compile(r"/?([a-zA-Z][^\s/>]*+)", re.ASCII)
+_NAME = re.compile(r"/?[a-zA-Z][^\s/>]*+|", re.ASCII)
 _ATTRIBUTE = re.compile(
     r"""([^\t-\r /="']++)(?:="|\s*+=\s*+["']?+|)((?<=")[^"]*+|(?<=')[^']*+|(?<=[=\s])\S*+|)""",
     re.ASCII,
@@ -30,6 +30,7 @@ _ENTITY = re.compile(r"(&#?\w{1,32};?)")
 _ENTITIES = Memo(html.unescape)
 _MAX_ATTRIBUTES = 200
 _MAX_STYLE_CHARACTERS = 20_000
+_MAX_CLASSES = 1000
 _ENTITIES_AT_ONCE = 20_000
 
 
@@ -77,40 +78,62 @@ _NONE = _names("")
 
 
 class Tag:
-    """A tag, read once however often it is written."""
+    """A tag, read once however often it is written.
+
+    Nearly every link and image is a new one, so all that tags have in common is looked up.
+    """
 
     __slots__ = (
-        *("address", "attributes", "change", "css", "defaults", "ends", "has_contents"),
-        *("is_block", "is_end", "name", "parts_words", "points", "style"),
+        *("address", "attributes", "change", "css", "defaults", "ends", "gap", "has_contents"),
+        *("is_block", "is_end", "is_suspect", "name", "outline", "points", "style"),
     )
 
     def __init__(self, text: str) -> None:
-        opening = _NAME.match(text)
-        name = opening[1].lower() if opening else ""
-        self.is_end = text[0] == "/"
-        # A browser reads on in the body after its end tag.
-        if not name or (self.is_end and name in ("body", "html")):
-            name, self.is_end = "", False
+        opening = found[0] if (found := _NAME.match(text)) else ""
+        name, self.is_end, self.has_contents, self.is_block, self.gap, self.ends = _ROLES[opening]
         self.name = name
         """Empty for what has no effect, such as a comment."""
-        self.has_contents = name not in _EMPTY
-        self.is_block = name in BLOCKS
-        self.parts_words = name in _PARTING
-        self.ends = _ENDS.get(name, _NONE)
         self.css = ""
         """What a <style> holds, with its end tag."""
         if name in ("style", "script"):
             text, _, self.css = text.partition(">")
-        self.attributes = {} if self.is_end or not name else _attributes(text[len(name) :])
-        get = self.attributes.get
+        attributes = _attributes(text[len(opening) :]) if name and not self.is_end else {}
+        self.attributes, get = attributes, attributes.get
         self.address: str = get("href") or get("src") or get("action", "")
-        self.points = bool(self.address) or name == "img"
+        self.points = bool(self.address) or (name == "img" and not self.is_end)
         """Whether it leads to a page or stands for an image."""
-        self.defaults = _defaults(name, self.attributes)
+        self.outline = (
+            f"{name}/{' '.join(attributes)}/{get('id', '').replace('/', '')}/{get('class', '')}"
+        )
+        """All that a selector can ask about."""
+        self.defaults = _defaults(name, attributes)
         """As CSS, what its name and attributes ask for. Any other CSS overrides it."""
         self.style = unescape(get("style", "")[:_MAX_STYLE_CHARACTERS])
         self.change = _CHANGES[self.defaults + self.style]
         """Its effect if no style sheet has a rule for it."""
+        self.is_suspect = self.change is not None and self.change.is_suspect
+
+    @property
+    def parts_words(self) -> bool:
+        return bool(self.gap)
+
+
+def _role(opening: str) -> tuple[str, bool, bool, bool, str, frozenset[str]]:
+    """Return what a tag's name alone tells. Its gap is what it puts between the words around it."""
+    opening = opening.lower()
+    # A browser reads on in the body after its end tag.
+    opening = "" if opening in ("/body", "/html") else opening
+    name = opening.removeprefix("/")
+    gap = "\n" if name in _PARTING else ""
+    return name, name != opening, name not in _EMPTY, name in BLOCKS, gap, _ENDS.get(name, _NONE)
+
+
+def _keys(outline: str) -> frozenset[str]:
+    name, attributes, ids, classes = outline.lower().split("/", 3)
+    keys = ["*", name, *["[" + attribute for attribute in attributes.split()]]
+    for sign, values in (("#", ids), (".", classes)):
+        keys += [sign + value for value in values.split(None, _MAX_CLASSES)]
+    return frozenset(keys)
 
 
 def unescape(text: str) -> str:
@@ -155,6 +178,9 @@ def _style(css: str) -> Style:
     return normal | important
 
 
+_ROLES = Memo(_role)
+KEYS = Memo(_keys)
+"""What a tag with this outline offers to selectors."""
 _CHANGES = Memo(lambda css: change_of(_style(css)))
 _IS_SPECK = Memo(lambda css: is_sliver(_style(css)))
 TAGS = Memo(Tag, max_characters=3_000_000)
