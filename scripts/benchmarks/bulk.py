@@ -12,7 +12,7 @@ from scripts.benchmarks.timing import LABELLED_SETS, seconds, write_labelled
 from tests.support.mail import as_mbox, read_set
 from tests.support.programs import SPAMFILTER, require
 
-ROUNDS = 9
+ROUNDS = 5
 LONG_ROUNDS = 3
 LONG_RUN_BYTES = 150_000_000
 
@@ -25,7 +25,7 @@ def kinds_of_mail(corpora: Path):
     old = [raw for _, raw in read_set(corpora / "spamassassin")]
     yield "spamassassin", old, (20_000, 100_000)
     short = [raw for name in LABELLED_SETS[1:] for _, raw in read_set(corpora / name)]
-    yield "Enron", short, (20_000, 30_000, 100_000)
+    yield "Enron", short, (20_000, 100_000)
     words = re.findall(r"\b[a-z]{2,12}\b", b" ".join(old[::20]).decode("latin-1"))
     modern = [make_newsletter(number, words) for number in range(1000)]
     if (corpora / "recent-spam").exists():

@@ -234,7 +234,9 @@ class SqliteStore(Store):
             kind = StoreUnavailableError if is_busy else StoreError
             # SQLite's own word for it is often only "disk I/O error".
             has_no_room = not is_busy and is_full(os.path.dirname(self.name))
-            cause = "the disk is full" if has_no_room else error
+            cause = "the disk is full" if has_no_room else str(error)
+            if name == "IOERR" and not has_no_room:
+                cause += ", perhaps because of a quota or a limit on the size of files"
             raise kind(f"Cannot use the model in {self.name}: {cause}. It is unchanged.") from error
 
 

@@ -6,6 +6,7 @@ python -m tests.support.hostile MESSAGE_BYTES MEMORY_BYTES [STEMMING]
 import base64
 import itertools
 import json
+import multiprocessing
 import resource
 import sys
 import tempfile
@@ -140,17 +141,30 @@ def measure(size, max_bytes, stemming=None):
     """Print the CPU seconds that each message takes to be scored, stamped and learned."""
     resource.setrlimit(resource.RLIMIT_AS, (max_bytes, max_bytes))
     resource.setrlimit(resource.RLIMIT_CPU, (100, 100))
-    with tempfile.TemporaryDirectory() as home, SpamFilter(home) as spam_filter:
-        spam_filter.learn(make_many("ham", 3), make_many("spam", 3), stemming=stemming)
-        for name, (opening, piece) in FLOODS.items():
-            raw = opening + _flood(piece, size)
-            start = time.process_time()
-            result = spam_filter.classify(raw)
-            stamp(raw, result)
-            scored = time.process_time()
-            learned = not spam_filter.learn(spam=[raw]).unreadable
-            seconds = max(scored - start, time.process_time() - scored)
-            print(json.dumps([name, result.reason, learned, round(seconds, 2)]), flush=True)
+    with tempfile.TemporaryDirectory() as home:
+        with SpamFilter(home) as spam_filter:
+            spam_filter.learn(make_many("ham", 3), make_many("spam", 3), stemming=stemming)
+        for name in FLOODS:
+            # The hook has a process for each message, so the limits hold for each by itself.
+            child = multiprocessing.get_context("fork").Process(
+                target=_try, args=(home, name, size)
+            )
+            child.start()
+            child.join()
+            assert child.exitcode == 0, name
+
+
+def _try(home, name, size):
+    opening, piece = FLOODS[name]
+    raw = opening + _flood(piece, size)
+    with SpamFilter(home) as spam_filter:
+        start = time.process_time()
+        result = spam_filter.classify(raw)
+        stamp(raw, result)
+        scored = time.process_time()
+        learned = not spam_filter.learn(spam=[raw]).unreadable
+    seconds = max(scored - start, time.process_time() - scored)
+    print(json.dumps([name, result.reason, learned, round(seconds, 2)]), flush=True)
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ class Trial:
             ) as process:
                 # Until it reads mail, Python is only starting.
                 self._wait_for_work(process)
-                time.sleep(turn and chance.uniform(0, 0.8 * self._seconds))
+                time.sleep(turn and chance.uniform(0, self._seconds))
                 if process.poll() is None:
                     # A terminal signals the workers too; the kernel's killer picks one process.
                     (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
