@@ -35,8 +35,8 @@ IDEAS = {
     "`origin` and `sender`": _without("origin", "sender"),
     "Weighted counts": {"bayes.fielded.HALF_WEIGHT_MARGIN": 100},
     "Shrinking by unknown tokens": {"bayes.fielded.UNKNOWN_SHRINKAGE": 0},
-    "Trusting thin training less": {"engine.combiner._TRUST_MESSAGES": 1e-9},
-    "Taking off the tilt": {"engine.combiner._TILT": 0},
+    "Trusting thin training less": {"engine.measures._TRUST_MESSAGES": 1e-9},
+    "Taking off the tilt": {"engine.measures._TILT": 0},
 }
 
 

@@ -1,7 +1,7 @@
 """The `classify` command."""
 
 import sys
-from json.encoder import encode_basestring_ascii as quote
+from json import dumps
 
 from spamfilter.cli.common import (
     Home,
@@ -49,14 +49,18 @@ def classify(paths: Paths, json: Json = False, user: User = None, home: Home = N
 
 
 def _json_line(result: Result, source: str) -> str:
-    # Building a dictionary for `json.dumps` would take a fifth of the time on short mail.
-    verdict, probability, score, subject, reason, match, overruled = result
-    return (
-        f'{{"verdict": "{verdict}", "probability": {probability!r}, "score": {score!r}, '
-        f'"source": {quote(source)}, "subject": {quote(subject)}'
-        + (f', "list": "{match.list}"' if match and overruled else "")
-        + (f', "reason": "{reason}"}}\n' if reason else "}\n")
-    )
+    record = {
+        "verdict": result.verdict,
+        "probability": result.probability,
+        "score": result.score,
+        "source": source,
+        "subject": result.subject,
+    }
+    if ruling := result.ruling:
+        record["list"] = ruling.match.list
+    if result.reason:
+        record["reason"] = result.reason
+    return dumps(record) + "\n"
 
 
 def _table_line(result: Result, source: str) -> str:

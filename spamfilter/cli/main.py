@@ -15,10 +15,10 @@ _INTERRUPTED = 130
 def _tune_process() -> None:
     # Our matrices are small: BLAS threads would only cost start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Mail makes many small objects and no cycles, so collecting them often is wasted time.
+    # Mail makes many small objects and no cycles, so collecting them often only adds a twentieth.
     gc.set_threshold(50_000)
     # Once glibc has seen a block this large freed, it keeps smaller ones for reuse (mallopt(3)).
-    # Otherwise each batch's arrays are fresh pages, which takes a fifth of the time.
+    # Otherwise each batch's arrays are fresh pages, which adds a seventh on short mail.
     bytes(30 << 20)
 
 

@@ -153,11 +153,11 @@ class SpamFilter:
 
     def classify_read(self, batch: Sequence[Fields]) -> list[Result]:
         """Judge messages that `read_or_give_up` has parsed, perhaps in another process."""
-        return list(map(Result._make, self._judge(self._live, batch)))
+        return self._judge(self._live, batch)
 
     def classify_many(self, messages: Iterable[bytes]) -> Iterator[Result]:
         """Stream results in order, reading a few batches ahead."""
-        yield from map(Result._make, self._stream(self._judge, messages))
+        return self._stream(self._judge, messages)
 
     def explain(self, raw: bytes) -> Explanation:
         return self._explain(None, self._live, [read_or_give_up(raw)])[0]
@@ -259,10 +259,10 @@ class SpamFilter:
         if faults:
             raise faults[0]
 
-    def _judge(self, live: LiveModel, batch: Sequence[Fields]) -> list[verdicts.Row]:
+    def _judge(self, live: LiveModel, batch: Sequence[Fields]) -> list[Result]:
         stored, vectors = live.read(batch)
-        rows = verdicts.judge(stored.model, batch, vectors, self.config)
-        return self._lists.overrule(batch, rows, self.config)
+        scored = verdicts.judge(stored.model, batch, vectors, self.config)
+        return self._lists.overrule(batch, scored, self.config)
 
     def _explain(
         self, max_clues: int | None, live: LiveModel, batch: Sequence[Fields]
@@ -270,8 +270,8 @@ class SpamFilter:
         from spamfilter.engine.explaining import explain
 
         stored, vectors = live.read(batch)
-        rows = verdicts.judge(stored.model, batch, vectors, self.config)
-        results = list(map(Result._make, self._lists.overrule(batch, rows, self.config)))
+        scored = verdicts.judge(stored.model, batch, vectors, self.config)
+        results = self._lists.overrule(batch, scored, self.config)
         return explain(stored.model, batch, vectors, stored.header.stemming, results, max_clues)
 
 

@@ -11,11 +11,8 @@ from spamfilter.engine.model import Model
 from spamfilter.engine.reading import UNREADABLE
 from spamfilter.features.vectors import Vectors
 from spamfilter.message.fields import Fields
-from spamfilter.results import VERDICTS, Match, Result, Verdict
+from spamfilter.results import VERDICTS, Result
 from spamfilter.system.arrays import Floats, Integers
-
-Row = tuple[Verdict, float, float, str, str | None, Match | None, Verdict | None]
-"""A Result as a plain tuple, which passes between processes several times faster."""
 
 _MISSING = {
     (False, False): "untrained",
@@ -31,7 +28,7 @@ def decide(scores: Floats, ham_cutoff: float | Floats, spam_cutoff: float | Floa
     return (probabilities >= ham_cutoff).astype(np.int64) + (probabilities > spam_cutoff)
 
 
-def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Config) -> list[Row]:
+def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Config) -> list[Result]:
     ham, spam = model.messages.tolist()
     reason = _MISSING.get((bool(ham), bool(spam)))
     scores = model.score(vectors).scores
@@ -40,6 +37,6 @@ def judge(model: Model, batch: Sequence[Fields], vectors: Vectors, config: Confi
     return [
         Result.unscored("unreadable")
         if fields == UNREADABLE
-        else (VERDICTS[verdict], probability, score, fields.subject, reason, None, None)
+        else Result(VERDICTS[verdict], probability, score, fields.subject, reason)
         for fields, verdict, probability, score in rows
     ]

@@ -1,4 +1,8 @@
-"""Share batches between this process and forked workers, and give back the answers in order."""
+"""Share batches between this process and forked workers, and give back the answers in order.
+
+The standard process pool is only a few percent slower. But its workers outlive a parent that is
+killed, and hold its output open, so that whatever reads it waits for ever.
+"""
 
 import mmap
 import os

@@ -8,10 +8,9 @@ from spamfilter.config import Config
 from spamfilter.engine.senders.addresses import entries_covering, read_senders
 from spamfilter.engine.senders.files import SERVERS_NAME, ListFile, TextFile
 from spamfilter.engine.senders.proof import prove
-from spamfilter.results import Match, Verdict
+from spamfilter.results import Match, Result, Verdict
 
 if TYPE_CHECKING:
-    from spamfilter.engine.verdicts import Row
     from spamfilter.message.fields import Fields
 
 
@@ -49,14 +48,19 @@ class Lists:
             return ""
         return ascii([sorted(self._trusted), *(f.version for rank in self._ranks for f in rank)])
 
-    def overrule(self, batch: Sequence["Fields"], rows: list["Row"], config: Config) -> list["Row"]:
-        """Give the rows again, each with the verdict that the lists call for."""
+    def overrule(
+        self, batch: Sequence["Fields"], results: list[Result], config: Config
+    ) -> list[Result]:
+        """Give the results again, each with the verdict that the lists call for."""
         if self.refresh(config):
-            for place, (fields, row) in enumerate(zip(batch, rows, strict=True)):
+            for place, (fields, result) in enumerate(zip(batch, results, strict=True)):
                 if match := self._find(fields):
-                    verdict = _verdict(match, row[0])
-                    rows[place] = verdict, *row[1:5], match, None if verdict == row[0] else row[0]
-        return rows
+                    verdict = _verdict(match, result.verdict)
+                    overruled = None if verdict == result.verdict else result.verdict
+                    results[place] = result._replace(
+                        verdict=verdict, match=match, overruled=overruled
+                    )
+        return results
 
     def _find(self, fields: "Fields") -> Match | None:
         """An entry that would allow a known forgery is returned only if there is no other."""
