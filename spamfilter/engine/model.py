@@ -63,8 +63,12 @@ class Model:
             scores = self.site.overrule(vectors, scores)
         if not (self.overrulings and self.is_trained):
             return scores
-        # In a model that stands alone, the ham from a source is its owner's word too.
-        return self.overrulings.apply(vectors, scores, junks_sources=self.site is not None)
+        # The textbook classifiers keep to Bayes' rule for all other mail.
+        if self.classifier.is_calibrated:
+            # In a model that stands alone, the ham from a source is its owner's word too.
+            is_users = self.site is not None
+            scores = self.overrulings.shift_sources(vectors, scores, junks_sources=is_users)
+        return self.overrulings.pin(vectors, scores)
 
     def score_unlearned(self, vectors: Vectors, classes: Integers, weights: Integers) -> Floats:
         """Score each message as if it alone had not been counted in."""

@@ -55,8 +55,8 @@ class Overrulings:
             repeats[row] = self._counts.get(token, (0, 0))[classes[row]]
         return repeats
 
-    def apply(self, vectors: Vectors, scores: Floats, *, junks_sources: bool) -> Floats:
-        """Return the scores that a person has asked for."""
+    def shift_sources(self, vectors: Vectors, scores: Floats, *, junks_sources: bool) -> Floats:
+        """Move the scores of mail whose source has been overruled."""
         scores = scores.copy()
         for row, token in _sources(vectors):
             if token in self._counts:
@@ -65,6 +65,11 @@ class Overrulings:
                 steps = abs(spam - ham) - _MAX_STEPS * min(ham, spam) - _SLIPS * (spam > ham)
                 sign = junks_sources if spam > ham else -1
                 scores[row] += sign * _STEP_LOG_ODDS * min(max(steps, 0), _MAX_STEPS)
+        return scores
+
+    def pin(self, vectors: Vectors, scores: Floats) -> Floats:
+        """Give the very messages that were overruled the scores that a person asked for."""
+        scores = scores.copy()
         for row, fingerprint in enumerate(_fingerprints(vectors)):
             if fingerprint in self._counts:
                 ham, spam = self._counts[fingerprint]

@@ -151,7 +151,7 @@ def check_is_message(raw: bytes, *, needs_headers: bool = True) -> None:
 
 
 def _check_line_ends(head: bytes) -> None:
-    if _LF not in head and head.count(b"\r") > 2:
+    if _LF not in head and head.count(b"\r") > 2 and not _BINARY.match(head, 0, HEAD_BYTES):
         raise NotMailError("its lines end in a bare CR. Save it again with LF or CRLF line ends")
 
 
