@@ -109,6 +109,18 @@ def test_training_does_not_queue_without_end_behind_another_writer(home, monkeyp
         ("Junk", "Drafts", None),
         ("Spam", "Junk", None),
         ("INBOX", "Lists.spamassassin", None),
+        ("Lists.spamassassin", "INBOX", None),
+        ("INBOX", "Lists/comp.mail.spam", None),
+        ("Unsure", "INBOX", "ham"),
+        ("INBOX.Unsure", "Archive", "ham"),
+        ("Unsure", "Junk", "spam"),
+        ("Unsure", "Trash", None),
+        ("Junk", "Unsure", None),
+        ("INBOX", "Unsure", None),
+        ("Junk.Old", "INBOX", "ham"),
+        ("Junk.Old", "Junk.Older", None),
+        ("Trash.Junk", "INBOX", None),
+        ("", "INBOX", None),
     ],
 )
 def test_what_a_move_teaches(source, target, label):

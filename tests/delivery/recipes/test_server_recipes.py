@@ -10,8 +10,11 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from spamfilter import SpamFilter
+from spamfilter.mailboxes import folder_names
 from spamfilter.message.identity import identity
 from tests.support import smtp
 from tests.support.accounts import as_account, make_folder, public_folder
@@ -23,10 +26,23 @@ from tests.support.recipes import CASES, FORGED, HAM, SPAM, assert_delivered, st
 from tests.support.snippets import snippet
 
 UNIT = "/etc/systemd/system/spamfilter.service"
+MOVED_SCRIPT = snippet("/etc/dovecot/sieve/moved.sieve")
 # Stands in for the account `spamfilter`, as `nobody` does for `vmail`.
 ACCOUNT = "daemon"
 STAMPERS = ("postfix", "exim", "dovecot")
-ODD_TRASH = "namespace inbox {\n mailbox Gone {\n special_use = \\Trash\n }\n}\n"
+MARKED_FOLDERS = r"""
+namespace inbox {
+  mailbox Gone {
+    special_use = \Trash
+  }
+  mailbox Unwanted {
+    special_use = \Junk
+  }
+  mailbox Later {
+    special_use = \Drafts
+  }
+}
+"""
 
 
 def address(user):
@@ -105,7 +121,7 @@ class Site:
         self.places |= {"/etc/dovecot/sieve": self.folder, "/usr/local/lib/sieve": self.folder}
         files = ("95-spamfilter", "96-spamfilter-programs", "97-spamfilter-learning")
         settings = "".join(self.snippet(f"/etc/dovecot/conf.d/{name}.conf") for name in files)
-        self.dovecot = Dovecot(f"protocols = imap lmtp\n{settings}{ODD_TRASH}")
+        self.dovecot = Dovecot(f"protocols = imap lmtp\n{settings}{MARKED_FOLDERS}")
         self.places["sievec"] = f"{require('sievec')} -c {self.dovecot.config}"
         for name, title in {
             "junk.sieve": f"/etc/dovecot/sieve/junk.sieve{with_hook}",
@@ -250,6 +266,35 @@ def test_deleting_or_tidying_spam_teaches_nothing(site):
     # Sieve itself passes over the marked trash and the archiving.
     assert site.wait_for_moves(len(folders) + 1) == ["none"] * (len(folders) - 1) + ["spam", "ham"]
     assert site.learned(SPAM) is None
+
+
+def test_moves_teach_what_they_would_teach_a_round(site):
+    site.start("dovecot")
+    site.receive("pat", HAM)
+    # Each folder in turn, with what the move there teaches. None starts no program.
+    tour = [
+        *[("Archive", None), ("Trash", None), ("Papierkorb", None), ("INBOX", None)],
+        *[("Unsure", "none"), ("INBOX", "ham"), ("Junk.Old", "none"), ("INBOX", "ham")],
+        *[("Unwanted", "spam"), ("Archive", "ham"), ("Unwanted", "spam"), ("Later", None)],
+        *[("Courrier indésirable", "spam"), ("INBOX", "ham"), ("Спам", "spam"), ("Archive", "ham")],
+    ]
+    source, expected = "INBOX", []
+    for target, action in tour:
+        site.move("pat", source, target)
+        source = target
+        expected += [action] if action else []
+        assert site.wait_for_moves(len(expected)) == expected, target
+    assert site.learned(HAM) == ("ham", address("pat"))
+    assert not re.search("Error|Warning", site.dovecot.log())
+
+
+@given(st.from_regex(folder_names._JUNK, fullmatch=True), st.sampled_from([str.title, str.lower]))
+@settings(max_examples=1000, deadline=None, derandomize=True)
+def test_sieve_listens_for_every_name_of_junk(name, spell):
+    words = re.search(r"\[\s*(\"junk\".*?)\]", MOVED_SCRIPT, re.DOTALL)[1]
+    # As Sieve does, `bytes.lower` folds only ASCII.
+    heard = spell(name).encode().lower()
+    assert any(word.encode() in heard for word in re.findall('"(.*?)"', words))
 
 
 def test_a_frozen_daemon_holds_up_no_mail_client_and_misses_no_lesson(site):
