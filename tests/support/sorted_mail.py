@@ -3,8 +3,8 @@
 import json
 
 from spamfilter import SpamFilter
-from spamfilter.accounts.answers.answering import answer, open_fetcher
-from spamfilter.accounts.answers.review import review_list
+from spamfilter.accounts.answers.answering import answer
+from spamfilter.accounts.answers.review import fetch_mail, review_list
 from spamfilter.accounts.answers.undo import undo
 from spamfilter.accounts.register import Account, save_accounts
 from spamfilter.config import load_config
@@ -83,8 +83,9 @@ class SortedMail:
         return next((copy for copy in copies if copy.identity == identity(raw)), None)
 
     def fetch(self, copy):
-        with SpamFilter(self.home) as spam_filter, open_fetcher(spam_filter) as fetcher:
-            return [mail.raw for _, mail in fetcher.fetch([copy])]
+        with SpamFilter(self.home) as spam_filter:
+            found, _ = fetch_mail(spam_filter, [copy])
+        return [mail.raw for mail in found.values()]
 
     def answer(self, copy, label, raw):
         with SpamFilter(self.home) as spam_filter:

@@ -1,36 +1,16 @@
 """Act on a person's word on one message: teach it, and put it where it belongs."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-
 from spamfilter.accounts.history.acts import Act, Entry
 from spamfilter.accounts.history.lessons import add_each
 from spamfilter.accounts.history.naming import read_heading
 from spamfilter.accounts.rounds.context import Context, Step
 from spamfilter.accounts.rounds.copies import Copy, Folder
-from spamfilter.accounts.rounds.database import view_state
-from spamfilter.accounts.rounds.fetching import Fetcher
 from spamfilter.accounts.rounds.refiling import Refiler
-from spamfilter.accounts.rounds.report import Report
 from spamfilter.accounts.rounds.round import Round, open_context
 from spamfilter.accounts.rounds.survey import Survey
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.mailboxes import Mark
 from spamfilter.results import Label, Learned, Lesson
-
-
-@contextmanager
-def open_fetcher(spam_filter: SpamFilter, report: Report | None = None) -> Iterator[Fetcher]:
-    """Give a way to read the mail of copies, which holds off no round and changes nothing.
-
-    A folder that is out of reach is noted in the `report`.
-    """
-    home, config = spam_filter.home, spam_filter.config
-    with (
-        view_state(home, scratch=True) as state,
-        closing(Fetcher(home, config, state, report or Report(), may_keep=False)) as fetcher,
-    ):
-        yield fetcher
 
 
 def answer(spam_filter: SpamFilter, copy: Copy, label: Label, raw: bytes) -> Act:
@@ -41,6 +21,13 @@ def answer(spam_filter: SpamFilter, copy: Copy, label: Label, raw: bytes) -> Act
     with open_context(spam_filter, Act("review")) as context:
         _Answer(context).give(copy, label, raw)
     return context.act
+
+
+def locate(spam_filter: SpamFilter, copy: Copy) -> None:
+    """Bring the state up to date on a message that was being moved when a crash came."""
+    with open_context(spam_filter, Act("review")) as context:
+        _Answer(context).find(copy)
+        context.report.raise_first_problem()
 
 
 class _Answer(Step):
@@ -57,18 +44,18 @@ class _Answer(Step):
         self._act.headings[asked.identity] = read_heading(raw)
         add_each(self._act, [each for each in changes if each.identity == asked.identity], "review")
         self._round.note_own_teaching()
-        copies = self._find(asked.identity, asked.account)
+        copies = self.find(asked)
         for copy in copies:
             copy.label, copy.is_doubted, copy.is_backlog, copy.owed = label, False, False, None
         self._state.save(copies)
         self._state.commit()
         for copy in copies:
             self._file(copy, label, held)
-        for problem in self._report.problems.values():
-            raise problem
+        self._report.raise_first_problem()
 
-    def _find(self, identity: bytes, account: str | None) -> list[Copy]:
-        """Return the message's copies as they are now, looking no further than need be."""
+    def find(self, asked: Copy) -> list[Copy]:
+        """Return the message's present copies in its account, looking no further than need be."""
+        identity, account = asked.identity or b"", asked.account
 
         def present() -> list[Copy]:
             copies = self._state.of([identity])

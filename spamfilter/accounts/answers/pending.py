@@ -17,11 +17,13 @@ from spamfilter.accounts.answers.review import fetch_mail
 from spamfilter.accounts.answers.undo import undo
 from spamfilter.accounts.history.acts import Act
 from spamfilter.accounts.register import load_accounts
+from spamfilter.accounts.rounds.copies import Copy
 from spamfilter.accounts.rounds.database import view_state
 from spamfilter.engine.reading import read_or_give_up
 from spamfilter.engine.senders.editing import Choice, listing_of, sender_of, set_listing
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import MailboxError, SpamfilterError
+from spamfilter.mailboxes import Mail
 from spamfilter.mailboxes.durable import writing
 from spamfilter.results import Label, Learned
 from spamfilter.system.disk import private
@@ -116,14 +118,8 @@ class Clerk:
 
     def _carry_out(self, answer: Answer) -> str:
         home = self._spam_filter.home
-        with view_state(home) as state:
-            state.recall(load_accounts(home))
-            copies = [copy for copy in state.of([answer.identity]) if copy.folder]
-        found, problems = fetch_mail(self._spam_filter, [copy for copy in copies if copy.key])
+        found = self._fetch(answer.identity)
         if not found:
-            if any(not (copy.left_at and copy.key) for copy in copies):
-                fault = "A message is not where the last round left it."
-                raise MailboxError(next(iter(problems.values()), fault))
             return "A message was deleted before your answer could be learned."
         raw = next(iter(found.values())).raw
         if answer.allows and (address := sender_of(read_or_give_up(raw))):
@@ -134,6 +130,25 @@ class Clerk:
             self._acts[answer].append(answering.answer(self._spam_filter, copy, answer.label, raw))
         del self._unfinished[answer]
         return ""
+
+    def _fetch(self, identity: bytes) -> dict[Copy, Mail]:
+        """Return the message from wherever it can be read, or nothing if it has been deleted."""
+        for copy in self._copies(identity):
+            # A crash may have come before the state had its new key.
+            if copy.bound_for or not copy.key:
+                answering.locate(self._spam_filter, copy)
+        copies = self._copies(identity)
+        found, problems = fetch_mail(self._spam_filter, [copy for copy in copies if copy.key])
+        if not found and not all(copy.left_at for copy in copies):
+            fault = "A message is not where the last round left it."
+            raise MailboxError(next(iter(problems.values()), fault))
+        return found
+
+    def _copies(self, identity: bytes) -> list[Copy]:
+        home = self._spam_filter.home
+        with view_state(home) as state:
+            state.recall(load_accounts(home))
+            return [copy for copy in state.of([identity]) if copy.folder]
 
 
 @contextmanager

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Literal, NamedTuple
 
-from spamfilter.accounts.answers.answering import open_fetcher
 from spamfilter.accounts.register import load_accounts
 from spamfilter.accounts.rounds.copies import UNDECIDED, Copy, Folder
 from spamfilter.accounts.rounds.database import DATABASE_NAME, view_state
-from spamfilter.accounts.rounds.fetching import MAX_HELD_BYTES
+from spamfilter.accounts.rounds.fetching import MAX_HELD_BYTES, Fetcher
 from spamfilter.accounts.rounds.judging import model_mark
 from spamfilter.accounts.rounds.report import Report
 from spamfilter.engine.reading import read_or_give_up
@@ -158,8 +158,12 @@ def fetch_mail(
     """Return the messages that can be had, and the fault of each folder that had one."""
     if not copies:
         return {}, {}
-    report = Report()
-    with open_fetcher(spam_filter, report) as fetcher:
+    home, config, report = spam_filter.home, spam_filter.config, Report()
+    # On a scratch copy of the state, so that it neither waits for a round nor holds one off.
+    with (
+        view_state(home, scratch=True) as state,
+        closing(Fetcher(home, config, state, report, may_keep=False)) as fetcher,
+    ):
         return dict(fetcher.fetch(copies)), report.problems
 
 

@@ -93,8 +93,7 @@ class _Undoer(Step):
             for each in (origin, folder):
                 self._fetcher.mailbox(each).recover()
             round.look_through([origin], folder)
-            for problem in self._report.problems.values():
-                raise problem
+            self._report.raise_first_problem()
             names = [move.identity for move in moves]
             held = dict(zip(names, self._held(names), strict=True))
             held |= {each: wanted[each] for each in held.keys() & wanted}

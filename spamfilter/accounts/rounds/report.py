@@ -64,3 +64,7 @@ class Report:
 
     def of(self, action: Action) -> list[Event]:
         return [event for event in self.events if event.action == action]
+
+    def raise_first_problem(self) -> None:
+        if self.problems:
+            raise next(iter(self.problems.values()))

@@ -124,8 +124,8 @@ def test_undoing_an_answer_whose_move_failed_takes_back_its_label(person, spam_f
     assert (person.held(OFFER), file.read_bytes()) == (None, OFFER)
 
 
-@pytest.mark.parametrize("kind", ["maildir", "mbox"])
-def test_a_crash_at_any_step_loses_neither_the_mail_nor_the_answer(make_sorted, home, kind):
+@pytest.mark.parametrize(("kind", "first"), [("maildir", "review"), ("mbox", "run")])
+def test_a_crash_at_any_step_loses_neither_the_mail_nor_the_answer(make_sorted, home, kind, first):
     def carry_out(answer):
         with SpamFilter(home) as spam_filter:
             Clerk(spam_filter).carry_out(answer)
@@ -136,7 +136,7 @@ def test_a_crash_at_any_step_loses_neither_the_mail_nor_the_answer(make_sorted, 
         mail.deliver(raw, to=mail.junk)
         mail.sort()
         has_crashed = crashes(step, carry_out, noted(home, raw, "ham"))
-        mail.sort()
+        command(first)
         command("review")
         assert (mail.places(raw), mail.held(raw)) == (["inbox"], "firm ham"), step
         assert not pending_answers(str(home))
