@@ -55,18 +55,8 @@ def unpack_summary(summary: bytes, vector: bytes) -> Entry:
     identity, code, weight = _START.unpack_from(summary)
     if code < _EXTENDED:
         return format_1_entry(identity, LABELS[code], weight, summary[_START.size :], vector)
-    tokenizer, standing, overrules, length = _EXTENSION.unpack_from(summary, _START.size)
+    tokenizer, rank, overrules, length = _EXTENSION.unpack_from(summary, _START.size)
     rest = summary[_START.size + _EXTENSION.size :]
     teacher, measures = rest[:length].decode(errors="surrogateescape"), rest[length:]
-    label = LABELS[code - _EXTENDED]
-    return Entry(
-        identity,
-        label,
-        weight,
-        measures,
-        vector,
-        STANDINGS[standing],
-        tokenizer,
-        teacher,
-        overrules,
-    )
+    label, standing = LABELS[code - _EXTENDED], STANDINGS[rank]
+    return Entry(identity, label, weight, measures, vector, standing, tokenizer, teacher, overrules)
