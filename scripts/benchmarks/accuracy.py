@@ -12,7 +12,7 @@ import numpy as np
 
 from spamfilter.config import Config
 from spamfilter.evaluation.corpus import Corpus, read_files, read_index
-from spamfilter.evaluation.holdout import Round
+from spamfilter.evaluation.holdout import Holdout
 from spamfilter.evaluation.metrics import Figures
 from spamfilter.evaluation.trial import Trial
 from spamfilter.system.parallel import CORES
@@ -37,7 +37,7 @@ def open_set(folder: Path) -> Corpus:
     return Corpus(read_files(read_index(str(folder / "index"))), in_order=True, workers=CORES)
 
 
-def trainings(corpus: Corpus) -> dict[str, Round]:
+def trainings(corpus: Corpus) -> dict[str, Holdout]:
     """Name the ways to train once. Copies stay where they fall, as they did for the peers."""
     places, half = np.arange(len(corpus)), len(corpus) // 2
     ham, spam = (places[corpus.labels == label] for label in (0, 1))
@@ -48,12 +48,12 @@ def trainings(corpus: Corpus) -> dict[str, Round]:
         "The first 2,000 ham and 40 spam": np.r_[ham[:2000], spam[:40]],
     }
     return {
-        name: Round(learned, places[max(half, learned.max() + 1) :])
+        name: Holdout(learned, places[max(half, learned.max() + 1) :])
         for name, learned in chosen.items()
     }
 
 
-def measure(corpus: Corpus, rounds: list[Round] | None = None) -> Figures:
+def measure(corpus: Corpus, rounds: list[Holdout] | None = None) -> Figures:
     trial = Trial(corpus, Config(), rounds, CORES)
     return trial.figures(trial.scores("fielded"))
 

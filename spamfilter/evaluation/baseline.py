@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from spamfilter.evaluation.corpus import Corpus
-from spamfilter.evaluation.holdout import Round
+from spamfilter.evaluation.holdout import Holdout
 from spamfilter.features.vocabulary import Vocabulary
 from spamfilter.system.arrays import Floats
 
@@ -17,24 +17,24 @@ _INVERSE_REGULARISATION = 100.0
 _CHUNK = 1024
 
 
-def growing_rounds(corpus: Corpus) -> Iterator[Round]:
+def growing_holdouts(corpus: Corpus) -> Iterator[Holdout]:
     """Stand in for a replay: fit afresh whenever the mail has grown by a twentieth."""
     start = 0
     while start < len(corpus):
         stop = min(start + start // 20 + 1, len(corpus))
-        yield Round(np.arange(start), np.arange(start, stop))
+        yield Holdout(np.arange(start), np.arange(start, stop))
         start = stop
 
 
-def baseline_scores(corpus: Corpus, rounds: list[Round]) -> Floats:
-    """Return a score for each message: zero unless a round that knew both classes tested it."""
+def baseline_scores(corpus: Corpus, holdouts: list[Holdout]) -> Floats:
+    """Return a score for each message: zero unless a holdout that knew both classes tested it."""
     matrix = normalize(_binary_matrix(corpus), copy=False)
     # The dual problem is the smaller one, as there are far more tokens than messages.
     model = LogisticRegression(
         C=_INVERSE_REGULARISATION, solver="liblinear", dual=True, tol=0.01, random_state=0
     )
     scores = np.zeros(len(corpus))
-    for learned, tested in rounds:
+    for learned, tested in holdouts:
         learned = np.intersect1d(learned, corpus.distinct).astype(np.int64)
         if len(set(corpus.labels[learned])) == 2:
             model.fit(matrix[learned], corpus.labels[learned])

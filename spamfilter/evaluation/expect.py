@@ -8,7 +8,7 @@ import numpy as np
 from spamfilter.config import Config
 from spamfilter.engine.status import ENOUGH_MESSAGES
 from spamfilter.evaluation.corpus import Corpus, Labelled
-from spamfilter.evaluation.holdout import Round
+from spamfilter.evaluation.holdout import Holdout
 from spamfilter.evaluation.metrics import unseen_rate
 from spamfilter.evaluation.trial import Trial
 from spamfilter.message.wrappers import original
@@ -39,7 +39,7 @@ def expected_accuracy(ham: Iterable[bytes], spam: Iterable[bytes], config: Confi
             )
         newest = np.concatenate([places[2 * len(places) // 3 :] for places in classes])
         older = np.setdiff1d(distinct, newest).astype(np.int64)
-        trial = Trial(corpus, config, [Round(older, newest)])
+        trial = Trial(corpus, config, [Holdout(older, newest)])
         found = trial.figures(trial.scores("fielded"))
     sentences = [
         f"A trial learned {len(older):,} of your older messages, and judged {len(newest):,} newer.",

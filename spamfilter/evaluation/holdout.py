@@ -13,17 +13,17 @@ from spamfilter.results import LABELS
 from spamfilter.system.arrays import Floats, Integers
 
 
-class Round(NamedTuple):
+class Holdout(NamedTuple):
     """The places of the messages to learn, and of those to score afterwards."""
 
     learned: Integers
     tested: Integers
 
 
-def split_in_time(corpus: Corpus, share: float) -> Round:
+def split_in_time(corpus: Corpus, share: float) -> Holdout:
     """Learn the earliest share of the mail. A later copy goes with its original."""
     is_early = corpus.originals < int(share * len(corpus))
-    sides = Round(is_early.nonzero()[0], (~is_early).nonzero()[0])
+    sides = Holdout(is_early.nonzero()[0], (~is_early).nonzero()[0])
     for side, places in zip(("earlier", "later"), sides, strict=True):
         for label, name in enumerate(LABELS):
             if label not in corpus.labels[places]:
@@ -34,7 +34,7 @@ def split_in_time(corpus: Corpus, share: float) -> Round:
     return sides
 
 
-def deal_folds(corpus: Corpus, count: int) -> list[Round]:
+def deal_folds(corpus: Corpus, count: int) -> list[Holdout]:
     """Deal each class evenly into folds, the same way every time. Copies share a fold."""
     folds = np.zeros(len(corpus), np.int64)
     shuffled = np.random.default_rng(0).permutation(corpus.distinct)
@@ -46,11 +46,11 @@ def deal_folds(corpus: Corpus, count: int) -> list[Round]:
             )
         folds[places] = np.arange(len(places)) % count
     folds = folds[corpus.originals]
-    return [Round((folds != n).nonzero()[0], (folds == n).nonzero()[0]) for n in range(count)]
+    return [Holdout((folds != n).nonzero()[0], (folds == n).nonzero()[0]) for n in range(count)]
 
 
 def train_and_score(
-    corpus: Corpus, sides: Round, config: Config, classifier: str = "fielded", workers: int = 1
+    corpus: Corpus, sides: Holdout, config: Config, classifier: str = "fielded", workers: int = 1
 ) -> Floats:
     """Return the scores of the tested messages, from a model in a temporary home folder."""
     ham, spam = (

@@ -31,7 +31,7 @@ def run_trial(trial: Trial, classifier: str, compare: bool) -> Outcome:
 def as_json(outcome: Outcome) -> dict[str, Any]:
     trial = outcome.trial
     return {
-        "method": {0: "replay", 1: "split"}.get(len(trial.rounds), "folds"),
+        "method": {0: "replay", 1: "split"}.get(len(trial.holdouts), "folds"),
         "classifier": outcome.classifier,
         "ham_cutoff": trial.config.ham_cutoff,
         "spam_cutoff": trial.config.spam_cutoff,
@@ -46,13 +46,13 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
 
 
 def describe(outcome: Outcome) -> str:
-    rounds = outcome.trial.rounds
+    holdouts = outcome.trial.holdouts
     tested = f"{outcome.figures.ham:,} ham and {outcome.figures.spam:,} spam"
-    if not rounds:
+    if not holdouts:
         return f"Replayed {tested} in arrival order, scoring each before learning it."
-    if len(rounds) == 1:
-        return f"Learned the first {len(rounds[0].learned):,} messages, then scored {tested}."
-    return f"Scored {tested} in {len(rounds)} folds, each by a model of the other folds."
+    if len(holdouts) == 1:
+        return f"Learned the first {len(holdouts[0].learned):,} messages, then scored {tested}."
+    return f"Scored {tested} in {len(holdouts)} folds, each by a model of the other folds."
 
 
 def caution(outcome: Outcome) -> str | None:

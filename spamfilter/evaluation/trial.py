@@ -11,7 +11,7 @@ from spamfilter.engine.cutoffs import cutoffs
 from spamfilter.engine.verdicts import decide
 from spamfilter.errors import ConfigError
 from spamfilter.evaluation.corpus import Corpus
-from spamfilter.evaluation.holdout import Round, train_and_score
+from spamfilter.evaluation.holdout import Holdout, train_and_score
 from spamfilter.evaluation.metrics import Figures, summarize
 from spamfilter.evaluation.replay import Replay, replay
 from spamfilter.results import LABELS
@@ -29,21 +29,25 @@ class Comparison(NamedTuple):
 
 
 class Trial:
-    """Tests by `rounds` of training and classifying or, without any, by replay."""
+    """Tests on each of the `holdouts` or, without any, by replay."""
 
     def __init__(
-        self, corpus: Corpus, config: Config, rounds: list[Round] | None = None, workers: int = 1
+        self,
+        corpus: Corpus,
+        config: Config,
+        holdouts: list[Holdout] | None = None,
+        workers: int = 1,
     ) -> None:
         for label, name in enumerate(LABELS):
             if label not in corpus.labels:
                 raise ConfigError(f"There is no {name} to test on. It takes both ham and spam.")
         self.corpus = corpus
         self.config = config
-        self.rounds = rounds or []
+        self.holdouts = holdouts or []
         self._workers = workers
         self.tested = np.arange(len(corpus))
-        if rounds:
-            self.tested = np.sort(np.concatenate([each.tested for each in rounds]))
+        if holdouts:
+            self.tested = np.sort(np.concatenate([each.tested for each in holdouts]))
         self.labels = corpus.labels[self.tested]
         # An index lists arrivals. A message that is in two folders arrived only once, and must not
         # be scored by a model that has learned it.
@@ -56,12 +60,14 @@ class Trial:
     def scores(self, classifier: str, workers: int | None = None) -> Floats:
         """Return the scores of the tested messages, in order."""
         if classifier == BASELINE:
-            from spamfilter.evaluation.baseline import baseline_scores, growing_rounds
+            from spamfilter.evaluation.baseline import baseline_scores, growing_holdouts
 
-            scores = baseline_scores(self.corpus, self.rounds or list(growing_rounds(self.corpus)))
-        elif self.rounds:
+            scores = baseline_scores(
+                self.corpus, self.holdouts or list(growing_holdouts(self.corpus))
+            )
+        elif self.holdouts:
             scores = np.zeros(len(self.corpus))
-            for sides in self.rounds:
+            for sides in self.holdouts:
                 scores[sides.tested] = train_and_score(
                     self.corpus, sides, self.config, classifier, workers or self._workers
                 )
@@ -99,14 +105,14 @@ class Trial:
         news = np.zeros((len(corpus), 2), np.int64)
         news[corpus.distinct, corpus.labels[corpus.distinct]] = 1
         known: Integers = news.cumsum(axis=0) - news
-        for learned, tested in self.rounds:
+        for learned, tested in self.holdouts:
             known[tested] = news[learned].sum(axis=0)
         return known[self._scored_as]
 
     def _compare_one(self, classifier: str) -> tuple[Floats, dict[str, Floats]]:
         from spamfilter.evaluation.combiners import compare_combiners
 
-        has_combiners = classifier == "fielded" and not self.rounds
+        has_combiners = classifier == "fielded" and not self.holdouts
         combined = compare_combiners(self.fielded_replay) if has_combiners else {}
         scores = self.scores(classifier, workers=1)
         return scores, {name: each[self._scored_as] for name, each in combined.items()}

@@ -9,7 +9,7 @@ from spamfilter.config import Config
 from spamfilter.engine.classifiers import CLASSIFIERS
 from spamfilter.errors import ConfigError
 from spamfilter.evaluation.corpus import Corpus, Labelled
-from spamfilter.evaluation.holdout import Round, deal_folds, split_in_time
+from spamfilter.evaluation.holdout import Holdout, deal_folds, split_in_time
 from spamfilter.evaluation.replay import replay, stretches
 from spamfilter.evaluation.trial import Trial
 from spamfilter.results import LABELS, VERDICTS
@@ -20,8 +20,8 @@ def alternating(count):
     return [Labelled(LABELS[n % 2], str(n), make_mail(LABELS[n % 2], n)) for n in range(count)]
 
 
-def everything(corpus, rounds=None):
-    comparison = Trial(corpus, Config(), rounds).compare()
+def everything(corpus, holdouts=None):
+    comparison = Trial(corpus, Config(), holdouts).compare()
     return comparison.classifiers | comparison.combiners
 
 
@@ -49,7 +49,7 @@ def test_verdicts_heed_how_little_had_been_learned(home):
     with Corpus(mail, in_order=True) as corpus:
         replayed = Trial(corpus, config)
         assert {VERDICTS[each] for each in replayed.verdicts(np.full(82, 9.0))[:71]} == {"unsure"}
-        trial = Trial(corpus, config, [Round(np.r_[0:60, 70:73], np.r_[60:70, 73:82])])
+        trial = Trial(corpus, config, [Holdout(np.r_[0:60, 70:73], np.r_[60:70, 73:82])])
         verdicts = [VERDICTS[each] for each in trial.verdicts(trial.scores("fielded"))]
     with SpamFilter(home, config=config) as spam_filter:
         spam_filter.learn(ham[:3], spam[:60])
