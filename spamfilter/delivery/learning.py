@@ -126,7 +126,7 @@ def _obey(spam_filter: SpamFilter, orders: dict[bytes, Order]) -> list[str]:
     """Carry out one teacher's orders, which are for different messages."""
     teacher = next(iter(orders.values())).teacher
     before = dict(zip(orders, spam_filter.learned(list(orders)), strict=True))
-    allowed = {name: order for name, order in orders.items() if _may(order, before[name])}
+    allowed = {name: order for name, order in orders.items() if _is_allowed(order, before[name])}
     changes = []
     if lessons := [Lesson(raw, label, not teacher) for raw, label, *_ in allowed.values() if label]:
         changes += spam_filter.teach(lessons, teacher=teacher).changes
@@ -146,7 +146,7 @@ def _record(spam_filter: SpamFilter, orders: dict[bytes, Order], changes: list[C
     record(act, spam_filter, partial(log.warning, "%s"))
 
 
-def _may(order: Order, learned: Learned | None) -> bool:
+def _is_allowed(order: Order, learned: Learned | None) -> bool:
     """A user neither overrules the owner's corrections, nor takes back what others taught."""
     if not order.teacher or learned is None or learned.teacher == order.teacher:
         return True

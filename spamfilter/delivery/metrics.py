@@ -16,7 +16,7 @@ class Metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._verdicts = Counter("spamfilter_verdicts", "Messages scored.", ["verdict"])
         self._unscored = Counter("spamfilter_unscored", "Messages passed on unscored.", ["reason"])
-        self._training = Counter("spamfilter_training", "TELL requests.", ["action", "outcome"])
+        self._training = Counter("spamfilter_training", "Lessons received.", ["action", "outcome"])
         self._refused = Counter("spamfilter_refused", "Requests refused.", ["reason"])
         self._seconds = Histogram(
             "spamfilter_scoring_seconds",

@@ -20,6 +20,7 @@ _MAX_ENVELOPE_BYTES = 500
 
 VERSION = 6
 ADD_AND_CHANGE_HEADERS = 0x11
+# Asks the server not to send the `_PASSED_STEPS`.
 SKIP_PASSED_STEPS = 0x345
 NO_REPLY_FLAGS = {b"H": 0x2000, b"R": 0x8000, b"L": 0x80, b"B": 0x80000}
 

@@ -1,4 +1,4 @@
-"""Score together the messages that are waiting. None ever waits for company."""
+"""Score in one batch the messages that are waiting. None is held back to fill a batch."""
 
 import asyncio
 import logging
@@ -36,13 +36,13 @@ class Scorer:
         self._loop = asyncio.get_running_loop()
         self._small: list[_Job] = []
         self._parsed: list[tuple[_Job, Fields]] = []
-        self._away: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
 
     async def classify(self, raw: bytes, user: str | None) -> Result:
         """Never raises: a fault gives an unscored result."""
         job = _Job(raw, user, self._loop.create_future())
         if len(raw) > SMALL_BYTES:
-            await self._parse_away([job])
+            await self._parse_in_reader([job])
         else:
             if not self._small:
                 self._loop.call_soon(self._parse_small)
@@ -54,14 +54,14 @@ class Scorer:
         shares = min(len(jobs) // MIN_SHARED_MESSAGES, CORES, self._readers.idle)
         if shares:
             for start in range(shares):
-                task = self._loop.create_task(self._parse_away(jobs[start::shares]))
-                self._away.add(task)
-                task.add_done_callback(self._away.remove)
+                task = self._loop.create_task(self._parse_in_reader(jobs[start::shares]))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.remove)
         else:
             self._parsed += zip(jobs, read_all([job.raw for job in jobs]), strict=True)
             self._score()
 
-    async def _parse_away(self, jobs: list[_Job]) -> None:
+    async def _parse_in_reader(self, jobs: list[_Job]) -> None:
         try:
             batch = await self._readers.read([job.raw for job in jobs])
         except Exception as error:

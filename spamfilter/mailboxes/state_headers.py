@@ -48,11 +48,12 @@ class NumberedMail(UnnamedMail):
     @property
     def place(self) -> str:
         """The source without the check: `PATH:N`."""
+        # By position, since the property below hides the field `source`.
         return self[1]
 
     @property
     def source(self) -> str:
-        return f"{self[1]}@{_check(self[0])}"
+        return f"{self[1]}@{_check(self.raw)}"
 
     def passes(self, check: str) -> bool:
         """Is it the message that the check was made for, perhaps given its first flags since?"""

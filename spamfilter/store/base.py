@@ -27,7 +27,7 @@ WRITE_WAIT_SECONDS = 600
 # After this many commits most shards have changed, so a reader may as well start afresh.
 LINEAGE = 64
 # How many entries or shards one request names.
-PART = 500
+PART_ITEMS = 500
 
 
 class Header(NamedTuple):
@@ -100,6 +100,7 @@ class Store(ABC):
     """Where it is, fit to show: no password."""
     is_remote = False
     remedy = "Move it aside"
+    """How to get a damaged model out of the way."""
 
     def __init__(self, seen: Header) -> None:
         self._seen = seen
@@ -195,7 +196,7 @@ class Store(ABC):
         return header
 
 
-def parts(items: Iterable[Item], size: int = PART) -> Iterator[list[Item]]:
+def parts(items: Iterable[Item], size: int = PART_ITEMS) -> Iterator[list[Item]]:
     items = iter(items)
     while part := list(islice(items, size)):
         yield part

@@ -1,7 +1,8 @@
 """The shared store: a model in Redis, for several hosts. docs/store.md lists the keys.
 
 Redis runs one transaction at a time, and readers wait meanwhile. So the bulk of a commit, its
-entries, is sent first in small parts, to positions that nothing points to yet.
+entries, is sent first in small parts, to positions that nothing points to yet. Such entries,
+and those that a commit displaces, are the litter, which each commit sweeps away.
 """
 
 import hashlib
@@ -10,14 +11,14 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from spamfilter.errors import StoreError
 from spamfilter.results import LABELS, Label
 from spamfilter.store import receipts
 from spamfilter.store.base import (
     FORMAT_VERSION,
-    PART,
+    PART_ITEMS,
     Commit,
     Header,
     Snapshot,
@@ -47,11 +48,19 @@ _FIND = """#!lua flags=no-writes
 return {
     redis.call('ZMSCORE', KEYS[1], unpack(ARGV)), redis.call('ZMSCORE', KEYS[2], unpack(ARGV))}"""
 _SWEEP = f"""
-local positions = redis.call('LPOP', KEYS[2], {PART})
+local positions = redis.call('LPOP', KEYS[2], {PART_ITEMS})
 if not positions then return 0 end
 redis.call('HDEL', KEYS[3], unpack(positions))
 redis.call('HDEL', KEYS[4], unpack(positions))
 return #positions"""
+
+
+class _Place(NamedTuple):
+    """Where a message's entry lies."""
+
+    identity: bytes
+    label: Label
+    position: int
 
 
 class RedisStore(Store):
@@ -87,7 +96,7 @@ class RedisStore(Store):
         while True:
             header = self.read().header
             try:
-                found = self._summaries_at(place[1] for place in self._find(identities) if place)
+                found = self._summaries_at(place.position for place in self._find(identities))
             except StoreError:
                 if self.read().header == header:
                     raise
@@ -96,7 +105,7 @@ class RedisStore(Store):
         return list(map({entry.identity: entry for entry in found}.get, identities))
 
     def entries(self, identities: Sequence[bytes]) -> Iterator[Entry]:
-        for positions in parts(place[1] for place in self._find(identities) if place):
+        for positions in parts(place.position for place in self._find(identities)):
             summaries = self._fetch("summaries", positions)
             yield from map(self.load_entry, summaries, self._fetch("vectors", positions))
 
@@ -172,32 +181,34 @@ class RedisStore(Store):
         after = "+inf" if since is None else f"({since}"
         with self._asking() as client:
             answer = client.eval(_READ, len(keys), *keys, after, "format", "header", *shards)
-        (version, sealed, *rows), fields, known, *messages, written = answer
-        if not (fields or known or any(messages)):
+        (version, sealed, *rows), held, listed, *messages, written = answer
+        if not (held or listed or any(messages)):
             return Snapshot(self.notice(Header()), {}), set()
         if not (version or b"").isdigit():
             raise self.damaged("it has no format number")
         self.check_version(int(version))
         header = self.load_header(sealed)
-        if fields != known + 2 or messages != list(header.messages):
+        # Beside its shards, the hash holds the format and the header.
+        if held != listed + 2 or messages != list(header.messages):
             raise self.damaged("some of it has been deleted or evicted")
         found = {shard: self.verify(row) for shard, row in zip(shards, rows, strict=True) if row}
         return Snapshot(header, found), set(map(int, written))
 
-    def _find(self, identities: Iterable[bytes]) -> Iterator[tuple[int, int] | None]:
-        """Yield each message's label and position."""
+    def _find(self, identities: Iterable[bytes]) -> Iterator[_Place]:
+        """Yield the places of those messages that were learned, in the order given."""
         for part in parts(identities):
             with self._asking() as client:
                 answers = client.eval(_FIND, len(self._indexes), *self._indexes, *part)
-            for ham, spam in zip(*answers, strict=True):
-                yield (0, int(ham)) if ham else (1, int(spam)) if spam else None
+            for identity, ham, spam in zip(part, *answers, strict=True):
+                if ham or spam:
+                    yield _Place(identity, "ham" if ham else "spam", int(ham or spam))
 
     def _range(self, index: str, count: int, *, newest: bool) -> list[tuple[bytes, int]]:
         """Return the identities and positions at one end of a label's index, from that end."""
         rows: list[tuple[bytes, float]] = []
         with self._asking() as client:
             while len(rows) < count:
-                last = min(len(rows) + 10 * PART, count) - 1
+                last = min(len(rows) + 10 * PART_ITEMS, count) - 1
                 rows += client.zrange(index, len(rows), last, desc=newest, withscores=True)
                 if len(rows) <= last:
                     break
@@ -219,8 +230,8 @@ class RedisStore(Store):
         if self._lock:
             self._lock.run("return 0", [])
 
-    def _stage(self, lock: Lock, entries: Iterable[Entry]) -> list[tuple[bytes, int, int]]:
-        """Store entries as litter, and return the identity, label and position of each."""
+    def _stage(self, lock: Lock, entries: Iterable[Entry]) -> list[_Place]:
+        """Store entries as litter, until `_switch` points to them."""
         ends = [row for index in self._indexes for row in self._range(index, 1, newest=True)]
         first = max((position for _, position in ends), default=0) + 1
         staged = []
@@ -231,30 +242,22 @@ class RedisStore(Store):
                 commands.hset(self._prefix + "summaries", mapping=summaries)
                 vectors = {position: seal(entry.vector) for position, entry in part}
                 commands.hset(self._prefix + "vectors", mapping=vectors)
-            staged += [
-                (entry.identity, LABELS.index(entry.label), position) for position, entry in part
-            ]
+            staged += [_Place(entry.identity, entry.label, position) for position, entry in part]
         return staged
 
     def _switch(
-        self,
-        lock: Lock,
-        removed: Sequence[bytes],
-        added: list[tuple[bytes, int, int]],
-        outcome: Snapshot,
+        self, lock: Lock, removed: Sequence[bytes], added: list[_Place], outcome: Snapshot
     ) -> None:
         """Make the change in one transaction. The entries that it displaces become the litter."""
-        names = list({*removed, *(identity for identity, _, _ in added)})
-        places = zip(names, self._find(names), strict=True)
-        displaced = [(identity, *place) for identity, place in places if place]
+        displaced = list(self._find({*removed, *(place.identity for place in added)}))
         with lock.transaction(_IN_DOUBT) as commands:
             commands.unlink(self._prefix + "litter")
-            for label, index in enumerate(self._indexes):
-                for part in parts(row for row in displaced if row[1] == label):
-                    commands.zrem(index, *(identity for identity, _, _ in part))
-                    commands.rpush(self._prefix + "litter", *(position for _, _, position in part))
-                for part in parts(row for row in added if row[1] == label):
-                    commands.zadd(index, {identity: position for identity, _, position in part})
+            for label, index in zip(LABELS, self._indexes, strict=True):
+                for part in parts(place for place in displaced if place.label == label):
+                    commands.zrem(index, *(place.identity for place in part))
+                    commands.rpush(self._prefix + "litter", *(place.position for place in part))
+                for part in parts(place for place in added if place.label == label):
+                    commands.zadd(index, {place.identity: place.position for place in part})
             for shards in parts(outcome.shards):
                 sealed = {shard: seal(outcome.shards[shard]) for shard in shards}
                 commands.hset(self._prefix + "model", mapping=sealed)

@@ -68,9 +68,8 @@ def is_on_network(path: str) -> bool:
 
 def file_system_of(path: str, table: str) -> str:
     """Look a path up in a table of mounts, as Linux keeps it or as BSD's `mount` prints it."""
-    rows = re.findall(r"(?m)^.+? on (/.*) \((\w+)[,)]|^\S+ (/\S*) (\S+)", table)
-    mounts = {
-        (bsd or linux.replace(r"\040", " ")).rstrip("/") + "/": a or b for bsd, a, linux, b in rows
-    }
+    bsd = re.findall(r"(?m)^.+? on (/.*) \((\w+)[,)]", table)
+    linux = re.findall(r"(?m)^\S+ (/\S*) (\S+)", table)
+    mounts = {place.replace(r"\040", " ").rstrip("/") + "/": kind for place, kind in bsd or linux}
     holders = [mount for mount in mounts if f"{path}/".startswith(mount)]
     return str(mounts[max(holders, key=len)]) if holders else ""

@@ -65,7 +65,8 @@ def read_list_records(records: list[Record]) -> CarriedLists:
 
 def import_lists(home: str, user: str | None, carried: CarriedLists) -> int:
     """Add to the lists here, which prevail. Return how many entries the backup has."""
-    if not (count := sum(map(len, carried.entries.values()))) and not any(carried[1:]):
+    count = sum(map(len, carried.entries.values()))
+    if not (count or carried.exclusions or carried.servers):
         return 0
     with editing(home):
         files = [ListFile(home, name, user) for name in OPPOSITE]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spamfilter.engine.senders.files import ListFile, TextFile, editing
 
-EXCEPTIONS_NAME = "not-correspondents.txt"
+_EXCLUSIONS_NAME = "not-correspondents.txt"
 _PREFACE = "# Not allowed for having been written to: the address, why, and since when."
 _OWN, _REMOVED = "own", "removed"
 
@@ -22,7 +22,7 @@ class Exclusion(NamedTuple):
 
 
 class Correspondents:
-    """Get one from `changing_correspondents`."""
+    """Changes to it are saved only within `changing_correspondents`."""
 
     def __init__(self, addresses: Iterable[str], exclusions: Iterable[Exclusion]) -> None:
         self.addresses = set(addresses)
@@ -38,6 +38,7 @@ class Correspondents:
         self.addresses |= {a for a in written if a not in excluded and _untagged(a) not in own}
 
     def note_own(self, addresses: Iterable[str]) -> None:
+        """Exclude the user's own addresses for good, since spam often claims to come from them."""
         own = set(map(_untagged, addresses))
         self.exclusions |= {Exclusion(address, _OWN, 0) for address in own}
         self.exclusions -= {
@@ -58,9 +59,11 @@ class Correspondents:
 
     @property
     def withdrawn(self) -> set[str]:
+        """The addresses that were allowed once, and may be again."""
         return {each.address for each in self.exclusions if each.why != _OWN}
 
     def _lift(self, is_over: Callable[[Exclusion], bool]) -> None:
+        """End some exclusions, and allow each address that has no other."""
         before = self.withdrawn
         self.exclusions = {each for each in self.exclusions if not is_over(each)}
         self.addresses |= before - self.withdrawn
@@ -68,7 +71,7 @@ class Correspondents:
 
 def load_correspondents(home: str) -> Correspondents:
     exclusions = []
-    for line in _exceptions(home).refresh():
+    for line in _exclusions_file(home).refresh():
         with suppress(ValueError):
             address, why, since = line.split()
             exclusions.append(Exclusion(address, why, int(since)))
@@ -84,13 +87,13 @@ def changing_correspondents(home: str) -> Iterator[Correspondents]:
         yield now
         if now.exclusions != before.exclusions:
             lines = (" ".join(map(str, each)) for each in sorted(now.exclusions))
-            _exceptions(home).write([_PREFACE, *lines])
+            _exclusions_file(home).write([_PREFACE, *lines])
         added, removed = now.addresses - before.addresses, before.addresses - now.addresses
         ListFile(home, "correspondent").change(sorted(added), removed)
 
 
-def _exceptions(home: str) -> TextFile:
-    return TextFile(os.path.join(home, EXCEPTIONS_NAME))
+def _exclusions_file(home: str) -> TextFile:
+    return TextFile(os.path.join(home, _EXCLUSIONS_NAME))
 
 
 def _untagged(address: str) -> str:

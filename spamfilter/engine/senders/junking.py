@@ -33,9 +33,8 @@ class Junking:
         sender = read_senders(keep_from(written))[1]
         if not sender or sender not in self._known:
             return None
-        return (
-            None if prove(sender, keep_reports(names, values), self._trusted) == "fail" else sender
-        )
+        is_forged = prove(sender, keep_reports(names, values), self._trusted) == "fail"
+        return None if is_forged else sender
 
     def watch(self, lessons: Iterable[Lesson]) -> Iterator[Lesson]:
         """Pass lessons on, and note who sent the spam."""

@@ -61,7 +61,7 @@ class ImapMailbox(Mailbox):
         self._session = Session.join(self._account, home, config)
         self._sizes: dict[str, int] = {}
         """From `download_sizes`, so that `read` need not ask again."""
-        self._is_window = False
+        self._is_cut_off = False
 
     def close(self) -> None:
         self._session.leave()
@@ -91,20 +91,21 @@ class ImapMailbox(Mailbox):
         def search(client: IMAPClient) -> list[Listing]:
             validity = self._look(client)
             # Searched first, so that no message is listed that came too late for its marks.
+            # All start as seen, and each search flips its mark: that for SEEN finds the unseen.
             bits = dict.fromkeys(commands.search(client, "UNDELETED"), Mark.SEEN.value)
             for mark, uids in search_marks(client).items():
                 for uid in bits.keys() & uids:
                     bits[uid] ^= mark.value
             self.skipped = len(commands.search(client, "DELETED"))
             is_full = len(bits) + self.skipped == WINDOW_MESSAGES
-            self._is_window = is_full and client.has_capability("UIDONLY")
+            self._is_cut_off = is_full and client.has_capability("UIDONLY")
             marks = {value: Mark(value) for value in set(bits.values())}
             return [Listing(f"{validity}:{uid}", marks[value]) for uid, value in bits.items()]
 
         return self._session.run(search)
 
     def version(self) -> str:
-        def describe(client: IMAPClient) -> object:
+        def state(client: IMAPClient) -> object:
             self._session.deselect(client)
             commands.discard_news(client)
             figures = ["UIDVALIDITY", "UIDNEXT", "MESSAGES", "UNSEEN"]
@@ -126,14 +127,14 @@ class ImapMailbox(Mailbox):
             marked = list(search_marks(client).values())
             return validity, present, marked, commands.search(client, "DELETED")
 
-        return hashlib.sha256(repr(self._session.run(describe)).encode()).hexdigest()[:32]
+        return hashlib.sha256(repr(self._session.run(state)).encode()).hexdigest()[:32]
 
     def changes(self, stop: Event, seconds: float) -> Generator[bool, None, None]:
         return folder_changes(self._session.another(), self._folder, stop, seconds)
 
     def remarks(self) -> list[str]:
         window = f"{self.name}: the server shows only the newest {WINDOW_MESSAGES:,} messages."
-        return super().remarks() + ([window] if self._is_window else [])
+        return super().remarks() + ([window] if self._is_cut_off else [])
 
     def source(self, key: str) -> str:
         return message_address(self.name, *map(int, key.split(":")))

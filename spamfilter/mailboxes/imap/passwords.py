@@ -88,13 +88,6 @@ def has_keyring() -> bool:
         return bool(keyring.get_keyring().priority >= 1)
 
 
-def kept_password(account: Account) -> str | None:
-    with _using_keyring():
-        import keyring
-
-        return keyring.get_password(KEYRING_SERVICE, account.url()) if has_keyring() else None
-
-
 def keep_password(account: Account, password: str) -> None:
     if not has_keyring():
         raise ConfigError("There is no system keyring. Set imap_password_command in config.toml.")
@@ -118,7 +111,10 @@ def _from_password_command(account: Account, config: Config) -> Secret:
 
 def _from_keyring(account: Account, _: Config) -> Secret:
     try:
-        password = kept_password(account)
+        with _using_keyring():
+            import keyring
+
+            password = has_keyring() and keyring.get_password(KEYRING_SERVICE, account.url())
     except ConfigError as error:
         raise _NotHereError(str(error)) from error
     if not password:

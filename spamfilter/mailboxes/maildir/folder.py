@@ -171,7 +171,7 @@ class Maildir(Mailbox):
             if key in destination._files:
                 key = unique_name()
             letters = {letter for letter in letters_in(info) if not letter.islower()}
-            if info.upper() != info:
+            if any(map(str.islower, info)):
                 kept = _flags_in(name, keywords.read_keywords(self.path))
                 letters |= keywords.letters_for(destination.path, kept)
             target = destination._join(place, join_name(key, colon, letters) if colon else key)
