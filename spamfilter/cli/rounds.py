@@ -60,11 +60,10 @@ def show_folders(report: "Report") -> None:
 
 
 def show_moves(report: "Report", dry_run: bool, junk: str = "") -> None:
-    moves = report.of("moved")
-    for event in moves if dry_run else ():
-        print(printable(f"{event.probability:.4f}  {event.source}  {event.subject}"))
+    for source, result, _ in report.moved if dry_run else ():
+        print(printable(f"{result.probability:.4f}  {source}  {result.subject}"))
     moved, left = ("Would move", "Would leave") if dry_run else ("Moved", "Left")
-    counts = Counter((event.outcome, event.why) for event in moves)
+    counts = Counter((each.result.verdict, each.destination) for each in report.moved)
     for (verdict, folder), count in (counts or {("spam", junk): 0}).items():
         print(printable(f"{moved} {count:,} {verdict}{f' to {folder}' if folder else ''}."))
     ham, unsure, spared = report.left["ham"], report.left["unsure"], report.left["spared"]
@@ -75,8 +74,7 @@ def show_moves(report: "Report", dry_run: bool, junk: str = "") -> None:
 def show_learning(report: "Report", dry_run: bool = False) -> None:
     training, overturned = report.training, report.overturned
     if dry_run:
-        labels = Counter(event.outcome for event in report.of("learned"))
-        print(f"Would learn {labels['ham']:,} ham and {labels['spam']:,} spam.")
+        print(f"Would learn {report.learned['ham']:,} ham and {report.learned['spam']:,} spam.")
     else:
         print(
             f"Learned {training.new:,} new and relabelled {training.relabelled:,}; "
@@ -100,8 +98,8 @@ def show_learning(report: "Report", dry_run: bool = False) -> None:
     for what, count in details.items():
         if count:
             print(f"  {what}: {count:,}")
-    for event in report.doubted[:MAX_NAMED]:
-        print(printable(f"    filed as {event.outcome:<4}  {event.source}  {event.subject}"))
+    for source, label, subject in report.doubted[:MAX_NAMED]:
+        print(printable(f"    filed as {label:<4}  {source}  {subject}"))
     if len(report.doubted) > MAX_NAMED:
         print(f"    and {len(report.doubted) - MAX_NAMED:,} more")
     if report.doubted:

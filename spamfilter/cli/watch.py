@@ -42,9 +42,8 @@ def watch_accounts(home: str, only: Sequence[str]) -> None:
 
 def _show_round(account: str, report: Report) -> None:
     """Say what changed, in counts: a system's log is no place for subjects."""
-    moved = Counter(event.outcome for event in report.of("moved"))
-    learned = Counter(event.outcome for event in report.of("learned"))
+    moved = Counter(each.result.verdict for each in report.moved)
     done = [f"moved {count:,} {verdict}" for verdict, count in moved.items()]
-    done += (f"learned {count:,} {label}" for label, count in learned.items())
+    done += (f"learned {count:,} {label}" for label, count in report.learned.items())
     if done:
         log.info("%s: %s.", account, ", ".join(done))

@@ -22,6 +22,8 @@ class Context(NamedTuple):
 
 
 class Step:
+    """The base of each part of a round, which has the context as its own attributes."""
+
     def __init__(self, context: Context) -> None:
         self._spam_filter, self._state = context.spam_filter, context.state
         self._fetcher, self._report, self._act = context.fetcher, context.report, context.act

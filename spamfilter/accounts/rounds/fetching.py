@@ -23,10 +23,11 @@ def is_remote(folder: Folder) -> bool:
     return folder.name.startswith(IMAP_SCHEMES)
 
 
-def by_folder(copies: Iterable[Copy]) -> dict[Folder, dict[str, Copy]]:
+def _by_folder(copies: Iterable[Copy]) -> dict[Folder, dict[str, Copy]]:
     groups: defaultdict[Folder, dict[str, Copy]] = defaultdict(dict)
     folder, group = None, {}
     for copy in copies:
+        # Copies come in runs from one folder, so it is looked up once for each run.
         if copy.folder and copy.folder is not folder:
             folder, group = copy.folder, groups[copy.folder]
         group[copy.key] = copy
@@ -79,7 +80,7 @@ class Fetcher:
         self, copies: Iterable[Copy], *, download: bool = True
     ) -> Iterator[tuple[Copy, Mail]]:
         """Yield those messages that can be had. Without `download`, no server is asked."""
-        for folder, group in by_folder(copies).items():
+        for folder, group in _by_folder(copies).items():
             absent = {}
             for key, copy in group.items():
                 if mail := self._at_hand(folder, copy):
@@ -91,18 +92,18 @@ class Fetcher:
 
     def fetch_in_budget(self, copies: Iterable[Copy]) -> Iterator[tuple[Copy, Mail]]:
         """Yield those messages that are at hand, and as many others as today's budget allows."""
-        for folder, group in by_folder(copies).items():
+        for folder, group in _by_folder(copies).items():
             for copy, mail in self.fetch(list(group.values()), download=False):
                 group.pop(copy.key, None)
                 yield copy, mail
             if is_remote(folder):
                 yield from self.fetch(self.within_budget(folder, list(group.values())))
 
-    def fetch_sparingly(self, copies: Sequence[Copy]) -> Iterator[tuple[Copy, Mail]]:
-        """Yield messages to score. One that was kept for as long as we keep any is let be."""
-        is_due = {c: not c.verdict or not (c.folder and c.folder.is_followed) for c in copies}
-        yield from self.fetch_in_budget(copy for copy in copies if is_due[copy])
-        yield from self.fetch((copy for copy in copies if not is_due[copy]), download=False)
+    def fetch_for_scoring(self, copies: Sequence[Copy]) -> Iterator[tuple[Copy, Mail]]:
+        """Yield messages to score. Followed mail that has a verdict is not downloaded again."""
+        may_download = {c: not c.verdict or not (c.folder and c.folder.is_followed) for c in copies}
+        yield from self.fetch_in_budget(copy for copy in copies if may_download[copy])
+        yield from self.fetch((copy for copy in copies if not may_download[copy]), download=False)
 
     def can_forge_marks(self, folder: Folder) -> bool:
         """In an mbox the marks are headers, which a sender can write."""

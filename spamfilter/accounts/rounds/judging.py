@@ -10,7 +10,6 @@ from spamfilter.accounts.rounds import tracing
 from spamfilter.accounts.rounds.context import Context, Step
 from spamfilter.accounts.rounds.copies import DAY_SECONDS, UNDECIDED, Copy
 from spamfilter.accounts.rounds.kept import KEEP_DAYS
-from spamfilter.accounts.rounds.report import Event
 from spamfilter.accounts.rounds.rules import HAM_DAYS, JUNK_DAYS, may_move
 from spamfilter.accounts.sorting import for_filing
 from spamfilter.engine.spam_filter import SpamFilter
@@ -40,10 +39,12 @@ class Judge(Step):
         counts = dict(zip(LABELS, (status.ham, status.spam), strict=True))
         self._is_trained = all(counts.values())
         self.thin = {label for label in LABELS if counts[label] < ENOUGH_MESSAGES}
+        """The labels of which the model has too little mail to judge well."""
         self.mark = model_mark(self._spam_filter)
         self.results: dict[Copy, tuple[str, Result]] = {}
         """The source and result of each copy that this round has scored."""
         self.on_both_sides: set[bytes | None] = set()
+        """The identities of mail that lies in both a ham and a spam folder."""
 
     def meet(self, copies: Sequence[Copy]) -> None:
         """Trace and score those that are new, and score again those whose score still matters."""
@@ -67,7 +68,7 @@ class Judge(Step):
         in_flight: deque[Copy] = deque()
 
         def mails() -> Iterator[Mail]:
-            for copy, mail in self._fetcher.fetch_sparingly(wanted):
+            for copy, mail in self._fetcher.fetch_for_scoring(wanted):
                 in_flight.append(copy)
                 yield mail
 
@@ -83,8 +84,6 @@ class Judge(Step):
             return
         copy.was_blocked = copy.was_blocked or bool(result.ruling and result.verdict == "spam")
         if result.verdict != copy.verdict:
-            why = "again" if copy.verdict else "new"
-            self._report.events.append(Event.about(copy, "judged", mail.source, result, why))
             is_new = not copy.verdict and not copy.is_backlog and not copy.label
             entry = entry_for("judged", copy, result)
             self._act.entries.append(

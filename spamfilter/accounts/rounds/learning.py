@@ -13,7 +13,7 @@ from spamfilter.accounts.history.lessons import LessonLog
 from spamfilter.accounts.rounds.context import Context, Step
 from spamfilter.accounts.rounds.copies import Copy, Folder
 from spamfilter.accounts.rounds.judging import Judge
-from spamfilter.accounts.rounds.report import Event
+from spamfilter.accounts.rounds.report import Doubted
 from spamfilter.accounts.rounds.rules import Rule, rule_for
 from spamfilter.accounts.rounds.state import State
 from spamfilter.engine.reading import read_or_give_up
@@ -30,13 +30,15 @@ class _Task(NamedTuple):
     why: str
 
 
-def catch_up(spam_filter: SpamFilter, state: State, folders: Sequence[Folder], mark: str) -> None:
+def note_model_changes(
+    spam_filter: SpamFilter, state: State, folders: Sequence[Folder], mark: str
+) -> None:
     """Note what has become of the model since the last round."""
     if state.note("model mark") not in ("", mark):
         # Someone has trained it, perhaps on mail in an inbox that we took for ham.
         for folder in folders:
             copies = state.settled(folder) if folder.place == "inbox" else []
-            for copy, learned in zip(copies, _learned(spam_filter, copies), strict=True):
+            for copy, learned in zip(copies, _held(spam_filter, copies), strict=True):
                 if learned and learned.label == "spam":
                     copy.label = "spam"
             state.save(copy for copy in copies if copy.label == "spam")
@@ -49,7 +51,7 @@ def catch_up(spam_filter: SpamFilter, state: State, folders: Sequence[Folder], m
     state.set_note("model mark", mark)
 
 
-class Teacher(Step):
+class Learner(Step):
     """In a dry run it only says what it would teach."""
 
     def __init__(self, context: Context, judge: Judge) -> None:
@@ -57,11 +59,11 @@ class Teacher(Step):
         self._judge = judge
         self._known = 0
 
-    def teach(self, copies: Sequence[Copy]) -> None:
+    def learn(self, copies: Sequence[Copy]) -> None:
         copies = [c for c in copies if c.cause and c.identity not in self._judge.on_both_sides]
         tasks: dict[Copy, _Task] = {}
         done = []
-        for copy, learned in zip(copies, _learned(self._spam_filter, copies), strict=True):
+        for copy, learned in zip(copies, _held(self._spam_filter, copies), strict=True):
             if task := self._task(copy, learned):
                 tasks[copy] = task
             elif learned or copy.owed:
@@ -116,18 +118,17 @@ class Teacher(Step):
             self._report.training = taught.training
             log.add_to(self._act, taught.identities, taught.changes)
             self._state.set_note("model id", self._spam_filter.model_id() or "")
-        copies, events = list(sources), {}
-        for copy, learned in zip(copies, _learned(self._spam_filter, copies), strict=True):
+        copies = list(sources)
+        for copy, learned in zip(copies, _held(self._spam_filter, copies), strict=True):
             task = tasks[copy]
             if task.why == "moved" and copy.verdict not in (None, task.label):
                 self._report.overturned[copy.verdict or "unsure"] += 1
             copy.label = task.label
             _settle(copy, learned)
-            events[copy] = Event.about(copy, "learned", sources[copy], task.label, task.why)
-        self._report.events += events.values()
+            self._report.learned[task.label] += 1
         doubted = (copy for copy in copies if copy.is_doubted)
         self._report.doubted = [
-            events[copy]._replace(subject=read_or_give_up(mail.raw).subject)
+            Doubted(sources[copy], tasks[copy].label, read_or_give_up(mail.raw).subject)
             for copy, mail in self._fetcher.fetch(doubted, download=False)
         ]
         return copies
@@ -151,5 +152,5 @@ def _settle(copy: Copy, learned: Learned | None) -> None:
     copy.owed, copy.is_backlog = None, False
 
 
-def _learned(spam_filter: SpamFilter, copies: Sequence[Copy]) -> list[Learned | None]:
+def _held(spam_filter: SpamFilter, copies: Sequence[Copy]) -> list[Learned | None]:
     return spam_filter.learned([copy.identity or b"" for copy in copies]) if copies else []

@@ -1,22 +1,19 @@
-"""Move the spam out of an inbox, and mark or move what is unsure."""
+"""Move mail between two folders, such that a crash at any moment can be mended."""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from spamfilter.accounts.history.acts import Entry, Move
+from spamfilter.accounts.history.acts import Move
 from spamfilter.accounts.history.naming import lasting_path, lasting_source
 from spamfilter.accounts.rounds.context import Context, Step
-from spamfilter.accounts.rounds.copies import UNDECIDED, Cause, Copy, Folder
-from spamfilter.accounts.rounds.judging import Judge, entry_for
-from spamfilter.accounts.rounds.report import Event
-from spamfilter.accounts.rounds.rules import may_move
+from spamfilter.accounts.rounds.copies import Cause, Copy, Folder
 from spamfilter.errors import MailboxError
-from spamfilter.mailboxes import Mail, Mailbox, Mark
-from spamfilter.mailboxes.durable import recovery_path, remove_durably, write_durably
+from spamfilter.mailboxes import Mail, Mailbox
+from spamfilter.mailboxes.durable import write_durably
 from spamfilter.message.identity import identity
-from spamfilter.results import Learned, Verdict
+from spamfilter.results import Learned
 
 # This much other mail may reach a folder between a move to it and our look for the new keys.
 _MAX_INTERLOPERS = 20
@@ -39,6 +36,16 @@ def read_note(path: str) -> Counter[bytes]:
         return Counter(map(bytes.fromhex, file))
 
 
+def in_both_folders(
+    noted: Counter[bytes], at_source: Counter[bytes], arrived: Counter[bytes]
+) -> Counter[bytes]:
+    """Of the messages in an unfinished move, return those that were copied but not removed.
+
+    They are counted, since a mailbox can hold one message twice.
+    """
+    return arrived & (at_source + arrived - noted)
+
+
 class Mover(Step):
     """Moves mail such that the state knows the move for ours, whenever a crash may come."""
 
@@ -56,17 +63,17 @@ class Mover(Step):
         """Find any new keys that the move did not give, and note the moves in the act."""
         mailbox = self._fetcher.mailbox(target)
         unplaced = Counter(copy.identity or b"" for copy in moved if copy not in self._new_keys)
-        found: defaultdict[bytes, list[Mail]] = defaultdict(list)
+        found: defaultdict[bytes, list[tuple[str, str]]] = defaultdict(list)
         # The mail has moved, so a failure to find it again is no failure of the move.
         with suppress(MailboxError, OSError):
             for name, mail in _newest(mailbox, unplaced):
-                found[name].append(Mail(b"", lasting_source(mail), mail.key))
+                found[name].append((lasting_source(mail), mail.key))
         for copy in moved:
             name = copy.identity or b""
             if key := self._new_keys.get(copy, ""):
                 self._act.sources[name] = lasting_path(mailbox.source(key))
             elif found[name]:
-                _, self._act.sources[name], key, *_ = found[name].pop()
+                self._act.sources[name], key = found[name].pop()
                 # In an mbox, two copies of one message share a key.
                 if target.is_started and not self._state.at(target, [key]):
                     copy.folder, copy.key, copy.left_at = target, key, None
@@ -85,6 +92,7 @@ class Mover(Step):
     ) -> list[Copy]:
         """Return the copies that moved. The `twins` among them are there already, and just leave.
 
+        The identities that are `intended` to arrive are first written to the file `note`.
         Were a move recorded beforehand, one that failed would look like a rescue; were it recorded
         only afterwards, one that a crash hid would look like a person's. Hence `bound_for`.
         """
@@ -120,105 +128,6 @@ class Mover(Step):
         copy.key, copy.left_at = (key, None) if key else ("", self._state.now)
 
 
-class Sorter(Mover):
-    """Sorts inboxes. In a dry run it only says what it would move."""
-
-    def __init__(self, context: Context, judge: Judge) -> None:
-        super().__init__(context)
-        self._judge = judge
-
-    def sort(self, inbox: Folder, copies: Sequence[Copy], targets: dict[Verdict, Folder]) -> None:
-        """Move each of the inbox's unsettled `copies` whose verdict has a target."""
-        movable = [
-            copy for copy in copies if copy.verdict in targets and may_move(copy, self._state.now)
-        ]
-        names = [copy.identity or b"" for copy in movable]
-        held = dict(zip(names, self._spam_filter.learned(names), strict=True))
-        movable = [
-            copy
-            for copy, learned in zip(movable, map(held.get, names), strict=True)
-            if not learned or learned.label == copy.verdict
-        ]
-        # Nothing moves on an earlier round's word alone.
-        self._judge.score(copy for copy in movable if copy not in self._judge.results)
-        leaving = {copy for copy in movable if copy in self._judge.results}
-        self._count_staying(inbox, copies, {copy for copy in leaving if copy.verdict in targets})
-        for verdict, target in targets.items():
-            group = [copy for copy in movable if copy in leaving and copy.verdict == verdict]
-            events = {
-                copy: Event.about(copy, "moved", *self._judge.results[copy], target.name)
-                for copy in group
-            }
-            moved = group if self._dry_run else self._move(group, inbox, target)
-            self._report.events += (events[copy] for copy in moved)
-            if moved and not self._dry_run:
-                self._act.entries += (self._entry(copy, target, held) for copy in moved)
-                self.note_moves(moved, inbox, target, held)
-
-    def mark_unsure(self, inbox: Folder, copies: Sequence[Copy]) -> None:
-        """Mark each unsure message once, and take the mark off one that is unsure no longer."""
-        present = [copy for copy in copies if copy.folder == inbox and not copy.left_at]
-        unsure = {
-            copy
-            for copy in present
-            if copy.verdict == "unsure" and copy.cause in UNDECIDED and not copy.label
-        }
-        changed = [copy for copy in present if (copy in unsure) != copy.is_marked]
-        if self._dry_run or not changed:
-            return
-        mailbox = self._fetcher.mailbox(inbox)
-        if keys := [copy.key for copy in changed if copy in unsure]:
-            mailbox.mark(keys, Mark.UNSURE)
-        if keys := [copy.key for copy in changed if copy not in unsure]:
-            mailbox.unmark(keys, Mark.UNSURE)
-        for copy in changed:
-            copy.is_marked = copy in unsure
-        self._state.save(changed)
-
-    def _entry(self, copy: Copy, target: Folder, held: Mapping[bytes, Learned | None]) -> Entry:
-        entry = entry_for("moved", copy, self._judge.results[copy][1])
-        entry = entry._replace(destination=target.name)
-        if held[entry.identity]:
-            return entry._replace(why="label")
-        return entry._replace(filed_as=entry.verdict)
-
-    def _count_staying(self, inbox: Folder, copies: Sequence[Copy], leaving: set[Copy]) -> None:
-        left = self._report.left
-        for copy in copies:
-            if copy not in leaving:
-                unscored: Verdict = "unsure" if copy.cause == "delivered" else "ham"
-                left["spared" if copy.verdict == "spam" else copy.verdict or unscored] += 1
-        settled = (self._report.sizes[inbox] or 0) - len(copies) - self._state.count_unread(inbox)
-        left["ham"] += settled
-
-    def _move(self, copies: list[Copy], inbox: Folder, target: Folder) -> list[Copy]:
-        """Return those that moved. After a crash, the next round neither repeats nor forgets."""
-        note = recovery_path(self._spam_filter.home, f"{inbox.name}\0{target.name}", "moving")
-        noted = read_note(note)
-        if not copies and not noted:
-            return []
-        source, destination = self._fetcher.mailbox(inbox), self._fetcher.mailbox(target)
-        check_movable(source, destination)
-        arrived = _arrivals(destination, noted)
-        gone = [copy for copy in self._state.of(arrived) if copy.left_at and copy.bound_for]
-        present = Counter(copy.identity or b"" for copy in copies)
-        # Messages that are in both mailboxes. Counted, since a mailbox can hold one message twice.
-        doubled = arrived & (present + arrived - noted)
-        intended = present + arrived - doubled
-        twins = set()
-        for copy in copies:
-            doubled[copy.identity or b""] -= 1
-            if doubled[copy.identity or b""] >= 0:
-                twins.add(copy)
-        moved = self._carry(copies, twins, inbox, target, note, intended, "sorted")
-        for copy in gone:
-            self._arrive(copy, target, None, "sorted")
-        self._state.save(gone)
-        self._state.commit()
-        remove_durably(note)
-        return moved
-
-
 def _newest(mailbox: Mailbox, wanted: Counter[bytes]) -> Iterator[tuple[bytes, Mail]]:
     """Find messages that have just been added to a mailbox."""
     keys = [listed.key for listed in reversed(mailbox.listing())] if wanted else []
@@ -228,11 +137,3 @@ def _newest(mailbox: Mailbox, wanted: Counter[bytes]) -> Iterator[tuple[bytes, M
             if wanted[name := identity(mail.raw)]:
                 wanted[name] -= 1
                 yield name, mail
-
-
-def _arrivals(destination: Mailbox, noted: Counter[bytes]) -> Counter[bytes]:
-    """Find which messages of an unfinished move reached the destination."""
-    if not noted:
-        return Counter()
-    destination.append([])  # The crash may have come before it was created.
-    return Counter(identity(mail.raw) for mail in destination.read()) & noted

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import permutations
 
 from spamfilter.accounts.rounds.copies import Cause, Copy, Folder
-from spamfilter.accounts.rounds.moving import Mover, read_note
+from spamfilter.accounts.rounds.moving import Mover, in_both_folders, read_note
 from spamfilter.mailboxes.durable import recovery_path, remove_durably
 from spamfilter.message.identity import identity
 
@@ -44,19 +44,18 @@ class Refiler(Mover):
                     self._remove_doubles(source, target, noted, source in folders)
 
     def _remove_doubles(
-        self, source: Folder, target: Folder, noted: Counter[bytes], is_known: bool
+        self, source: Folder, target: Folder, noted: Counter[bytes], is_source_listed: bool
     ) -> None:
         mailbox = self._fetcher.mailbox(source)
         mailbox.recover()
         copies = [copy for copy in self._state.of(noted) if copy.folder and not copy.left_at]
         staying = {copy.key: copy for copy in copies if _is_in(copy, source)}
-        if is_known:
+        if is_source_listed:
             present = {key: copy.identity or b"" for key, copy in staying.items()}
         else:
             present = {mail.key: identity(mail.raw) for mail in mailbox.read()}
         arrived = Counter(copy.identity or b"" for copy in copies if _is_in(copy, target)) & noted
-        # Counted, since a mailbox can hold one message twice.
-        doubled = arrived & ((Counter(present.values()) & noted) + arrived - noted)
+        doubled = in_both_folders(noted, Counter(present.values()) & noted, arrived)
         unwanted = set()
         for key, name in present.items():
             if doubled[name] > 0:

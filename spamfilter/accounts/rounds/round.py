@@ -18,11 +18,12 @@ from spamfilter.accounts.rounds.database import open_state, view_state
 from spamfilter.accounts.rounds.fetching import Fetcher, is_remote
 from spamfilter.accounts.rounds.judging import Judge, model_mark
 from spamfilter.accounts.rounds.kept import KEEP_DAYS, KeptMail
-from spamfilter.accounts.rounds.learning import Teacher, catch_up
-from spamfilter.accounts.rounds.moving import Sorter, check_movable
+from spamfilter.accounts.rounds.learning import Learner, note_model_changes
+from spamfilter.accounts.rounds.moving import check_movable
 from spamfilter.accounts.rounds.refiling import Refiler
 from spamfilter.accounts.rounds.report import Progress, Report
 from spamfilter.accounts.rounds.sent import SentReader
+from spamfilter.accounts.rounds.sorter import Sorter
 from spamfilter.accounts.rounds.survey import BACKLOG_MESSAGES, Survey
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import SpamfilterError
@@ -81,9 +82,9 @@ class Round(Step):
         followed = self._state.follow(self.accounts)
         self.followed = {folder.name: folder for folder in followed}
         self._survey, self._judge = Survey(context, backlog), Judge(context)
-        self._sorter, self._teacher = Sorter(context, self._judge), Teacher(context, self._judge)
+        self._sorter, self._learner = Sorter(context, self._judge), Learner(context, self._judge)
         self._refiler, self._sent = Refiler(context), SentReader(context)
-        catch_up(self._spam_filter, self._state, followed, self._judge.mark)
+        note_model_changes(self._spam_filter, self._state, followed, self._judge.mark)
 
     def serve(self, *, sort: bool, only: Sequence[str] = ()) -> Report:
         """Sort and learn in every account, or in those named. One's failure stops no other."""
@@ -180,7 +181,7 @@ class Round(Step):
             for copy in chain.from_iterable(unsettled.values())
             if not copy.left_at and copy.folder not in self._report.problems
         )
-        self._teacher.teach(list(present))
+        self._learner.learn(list(present))
         self._sent.finish(folders)
         self.note_own_teaching()
 

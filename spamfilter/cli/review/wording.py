@@ -1,4 +1,4 @@
-"""How a question is put into words, on the screen and in the printed list."""
+"""How a question is put into words on the screen."""
 
 from spamfilter.accounts.answers.review import Question
 from spamfilter.system.display import printable

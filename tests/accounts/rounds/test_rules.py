@@ -126,7 +126,7 @@ def test_keywords_are_labels_and_not_junk_is_never_moved(person):
     deliver(person.inbox, UNSURE, "a")
     disputed = deliver(person.inbox, make_mail("spam", 901), "ab")
     report = person.run()
-    assert [event.outcome for event in report.of("learned")] == ["ham", "spam"]
+    assert report.learned == {"ham": 1, "spam": 1}
     assert wanted.exists() and disputed.exists()
 
 

@@ -26,17 +26,12 @@ def work(person, tmp_path):
 
 def test_it_moves_spam_and_tells_what_it_did(person):
     ham, unsure, spam = (deliver(person.inbox, raw) for raw in (HAM, UNSURE, SPAM))
-    archived = deliver(person.archive, make_mail("ham", 901))
+    deliver(person.archive, make_mail("ham", 901))
     report = person.run()
     assert ham.exists() and unsure.exists() and person.find(spam, person.junk)
-    assert {(each.action, each.key, each.outcome, each.why) for each in report.events} == {
-        ("judged", key_of(ham), "ham", "new"),
-        ("judged", key_of(unsure), "unsure", "new"),
-        ("judged", key_of(spam), "spam", "new"),
-        ("judged", key_of(archived), "ham", "new"),
-        ("moved", key_of(spam), "spam", str(person.junk)),
-        ("learned", key_of(archived), "ham", "filed"),
-    }
+    ((source, result, destination),) = report.moved
+    assert (key_of(spam) in source, result.verdict, destination) == (True, "spam", str(person.junk))
+    assert (report.learned, report.left) == ({"ham": 1}, {"ham": 61, "unsure": 1})
 
 
 def test_a_dry_run_changes_nothing(person, home):
