@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import math
+import struct
 import zlib
 from base64 import b64decode, b64encode
 from codecs import BOM_UTF8
@@ -17,9 +18,9 @@ from spamfilter.engine.shards import check_meaning
 from spamfilter.errors import StoreError
 from spamfilter.features.folding import stemmer
 from spamfilter.message.identity import IDENTITY_BYTES
-from spamfilter.results import LABELS, STANDINGS
+from spamfilter.results import LABELS
 from spamfilter.store.base import FORMAT_VERSION, Header
-from spamfilter.store.entries import Entry, format_1_entry
+from spamfilter.store.entries import Entry, format_1_entry, pack_summary
 
 # The longest vector takes under a tenth of this.
 MAX_LINE_BYTES = 16 << 20
@@ -110,10 +111,15 @@ def read_entry(record: Record) -> Entry:
     if "standing" not in record:
         return format_1_entry(identity, label, weight, measures, vector)
     standing, tokenizer, teacher = record["standing"], record["tokenizer"], record["teacher"]
-    if standing not in STANDINGS or not isinstance(tokenizer, int) or not isinstance(teacher, str):
-        raise ValueError("a standing, a tokenizer or a teacher is malformed")
     overrules = bool(record["overrules"])
-    return Entry(identity, label, weight, measures, vector, standing, tokenizer, teacher, overrules)
+    entry = Entry(
+        identity, label, weight, measures, vector, standing, tokenizer, teacher, overrules
+    )
+    try:
+        pack_summary(entry)
+    except (AttributeError, ValueError, struct.error):
+        raise ValueError("a standing, a tokenizer or a teacher is malformed") from None
+    return entry
 
 
 @contextmanager
