@@ -1,6 +1,7 @@
 """The files of the lists: one entry to a line, with comments after `#`. People edit them."""
 
 import fcntl
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -108,10 +109,11 @@ class ListFile(TextFile):
         if not new and not unwanted:
             return
         kept = []
-        for line in self.text().splitlines():
+        # Not `splitlines`, which would also break a comment at a form feed or the like.
+        for line in io.StringIO(self.text()):
             entries = read_entries(_COMMENT.sub("", line)) if unwanted else []
             others = [entry for entry in entries if entry not in unwanted]
-            kept += [line] if others == entries else others
+            kept += [line.removesuffix("\n")] if others == entries else others
         self.write(kept + new)
 
     def _understand(self, lines: set[str]) -> set[str]:

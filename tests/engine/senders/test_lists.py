@@ -210,6 +210,14 @@ def test_the_narrower_entry_prevails(home):
     assert verdict(home, mail_from(BOSS, FAIL, label="ham")) == "spam"
 
 
+@pytest.mark.parametrize("gap", ["\f", "\x85", "\u2028"])
+def test_changing_a_list_makes_no_entry_of_a_comment(home, gap):
+    written = f"# Blocked once:{gap}{BOSS}\n\n@pests.example\n"
+    (home / "blocked.txt").write_text(written, "utf-8")
+    put(home, "blocked", "@more.example")
+    assert (home / "blocked.txt").read_text("utf-8") == written + "@more.example\n"
+
+
 def test_an_entry_on_both_lists_is_allowed(home):
     for name in ("allowed.txt", "blocked.txt"):
         (home / name).write_text(BOSS)
