@@ -23,7 +23,8 @@ def log_in(client: IMAPClient, account: Account, secret: Secret) -> None:
             client.plain_login(account.user, secret.text)
     except LoginError as error:
         # imaplib gives the server's words as Python writes bytes.
-        answer = re.sub(r"""^b(['"])(.*)\1$""", r"\2", str(error)).replace(secret.text, "...")
+        answer = re.sub(r"""^b(['"])(.*)\1$""", r"\2", str(error))
+        answer = _hide(secret.text, answer)
         is_refusal = "AUTHENTICATIONFAILED" in answer
         if isinstance(error.__context__, IMAPClientAbortError) and not is_refusal:
             raise IMAPClientAbortError(answer) from None
@@ -35,6 +36,11 @@ def log_in(client: IMAPClient, account: Account, secret: Secret) -> None:
         advice = f" {provider.advice}" if (provider := provider_at(account.host)) else ""
         raise LoginRefusedError(f"{account.url()} refused the login: {answer}{advice}") from None
     _introduce(client)
+
+
+def _hide(secret: str, answer: str) -> str:
+    """A server may repeat what it was sent, to which IMAP and Python both add backslashes."""
+    return re.sub(r"\\*".join(map(re.escape, secret.replace("\\", "") or secret)), "...", answer)
 
 
 def _suits_login(client: IMAPClient, user: str, password: str) -> bool:

@@ -1,11 +1,13 @@
 """What real mail services do, played by Dovecot itself where it can, and else by a proxy."""
 
 import re
+import shlex
 
 import pytest
 
+from spamfilter.config import Config
 from spamfilter.errors import MailboxError
-from spamfilter.mailboxes import LoginRefusedError, Mark, ServerUnavailableError
+from spamfilter.mailboxes import LoginRefusedError, Mark, ServerUnavailableError, open_mailbox
 from spamfilter.mailboxes.imap import fetching, folder, session
 from tests.support.mail import make_many
 
@@ -196,3 +198,18 @@ def test_a_failed_login_is_told_apart_and_tried_once(proxy, user, opened, answer
             opened(proxy.url(user, name)).listing()
         assert error.type is kind
     assert sum(b" LOGIN " in line or b"AUTHENTICATE" in line for line in proxy.commands) == 1
+
+
+@pytest.mark.parametrize("status", [b"NO", b"BAD"])
+@pytest.mark.parametrize("password", ["hush", 'hush"now', "hush\\now", "hush'\"now"])
+def test_a_password_that_the_server_repeats_is_not_kept(proxy, user, home, status, password):
+    proxy.answer(rb" LOGIN [^\r]*", lambda sent: b"TAG %s Not%s\r\n" % (status, sent[0]))
+    home.mkdir(exist_ok=True)
+    config = Config(imap_password_command=shlex.join(["printf", "%s", password]))
+    with (
+        pytest.raises(LoginRefusedError, match="Not LOGIN") as error,
+        open_mailbox(proxy.url(user), str(home), config) as mailbox,
+    ):
+        mailbox.listing()
+    (note,) = home.glob("*.refused")
+    assert b"hush" not in str(error.value).encode() + note.read_bytes()
