@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import redis
 from redis.backoff import NoBackoff
@@ -20,10 +20,8 @@ from spamfilter.errors import ConfigError, StoreError, StoreUnavailableError
 READ_SECONDS = 1
 WRITE_SECONDS = 15
 
-_OPTIONS = frozenset(
-    "connection_class db host password path port username "  # noqa: SIM905
-    "ssl_ca_certs ssl_certfile ssl_keyfile".split()
-)
+_OPTIONS = {"db", "password", "username"}
+_TLS_OPTIONS = {*_OPTIONS, "ssl_ca_certs", "ssl_certfile", "ssl_keyfile"}
 _BAD_ADDRESS = (
     "The store's address must look like redis://USER:PASSWORD@HOST:PORT/DB, rediss://... or "
     "unix:///PATH?db=DB. Percent-encode any of / ? # @ % [ ] in the password. The options are db, "
@@ -103,6 +101,8 @@ def _parse_address(url: str) -> tuple[str, dict[str, Any]]:
     try:
         parts = urlsplit(url)
         options: dict[str, Any] = dict(parse_url(url))  # type: ignore[no-untyped-call,unused-ignore]
+        # The socket would do this later, and raise an error that is none of the client's.
+        options.get("host", "").encode("idna")
     except ValueError:
         raise ConfigError(_BAD_ADDRESS) from None
     if parts.scheme == "unix":
@@ -112,7 +112,7 @@ def _parse_address(url: str) -> tuple[str, dict[str, Any]]:
         is_whole = bool(parts.hostname and re.fullmatch(r"/?\d*/?", parts.path))
     # A bare / ? or # ends the host early, and part of the password would pass for the address.
     is_cut = "@" in parts.path + parts.query or "#" in url
-    allowed = {name for name in _OPTIONS if parts.scheme == "rediss" or "ssl" not in name}
-    if is_cut or not is_whole or not allowed.issuperset(options):
+    allowed = _TLS_OPTIONS if parts.scheme == "rediss" else _OPTIONS
+    if is_cut or not is_whole or not allowed.issuperset(parse_qs(parts.query)):
         raise ConfigError(_BAD_ADDRESS)
     return f"{parts.scheme}://{place}{options.get('db', 0)}", options

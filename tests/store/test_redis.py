@@ -286,6 +286,10 @@ def test_status_names_the_server_without_its_password(trained, server):
         ("redis://{address}?db=hush", ConfigError),
         ("redis://{address}?pasword=hush", ConfigError),
         ("redis://{address}?socket_timeout=99&password=hush", ConfigError),
+        ("redis://:hush@{address}?path=/x", ConfigError),
+        ("redis://:hush@{address}?connection_class=x", ConfigError),
+        ("unix://:hush@{folder}/absent.sock?port=1", ConfigError),
+        ("redis://:hush@127..0.1", ConfigError),
         ("redis:/:hush@{address}", ConfigError),
     ],
 )
