@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from spamfilter.errors import MailboxError
@@ -10,10 +10,12 @@ from spamfilter.system.disk import private, sync_folder
 from spamfilter.system.home import make_home
 
 
-def write_whole(draft: str, path: str, blocks: Iterable[bytes]) -> None:
+def write_whole(
+    draft: str, path: str, blocks: Iterable[bytes], opener: Callable[[str, int], int] = private
+) -> None:
     """Write `draft`, then rename it, so that `path` is never seen in part."""
     try:
-        with open(draft, "wb", opener=private) as file:
+        with open(draft, "wb", opener=opener) as file:
             file.writelines(blocks)
             file.flush()
             os.fsync(file.fileno())

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from spamfilter.errors import MailboxError
+from spamfilter.system.disk import create_if_missing
 from spamfilter.system.locks import attempts, try_record_lock
 
 WAIT_SECONDS = 60.0
@@ -25,11 +26,14 @@ def locked(path: str, create: bool = False) -> Iterator[int]:
     Open the file no other way meanwhile: closing any descriptor of it drops an fcntl lock.
     """
     for _ in _attempts(path):
+        if create:
+            create_if_missing(path)
         # Programs take the two locks in different orders, so never wait while holding one.
         with ExitStack() as held:
             # Ctrl-C takes effect once the mbox is whole and unlocked.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
             held.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+            # `create_if_missing` does not follow a link to a file that is yet to be made.
             descriptor = os.open(path, os.O_RDWR | (os.O_CREAT if create else 0), 0o600)
             held.callback(os.close, descriptor)
             if (

@@ -28,6 +28,21 @@ def private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
+def for_folders_owner(path: str, flags: int) -> int:
+    """Like `private`, for a file that must be new. Root gives it to the owner of its folder."""
+    descriptor = private(path, flags | os.O_EXCL)
+    with suppress(OSError):
+        if os.geteuid() == 0 and (folder := os.stat(os.path.dirname(path) or ".")).st_uid:
+            os.fchown(descriptor, folder.st_uid, folder.st_gid)
+    return descriptor
+
+
+def create_if_missing(path: str) -> None:
+    """Make an empty file, as `for_folders_owner` does."""
+    with suppress(FileExistsError):
+        os.close(for_folders_owner(path, os.O_CREAT))
+
+
 def start_saving(descriptor: int) -> None:
     """Have Linux write a file out, without waiting, and reuse the memory of what is written."""
     if sys.platform == "linux":

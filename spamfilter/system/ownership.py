@@ -22,7 +22,7 @@ def make_folder(path: str) -> None:
     if os.path.isdir(path):
         return
     os.makedirs(path, mode=0o700, exist_ok=True)
-    if os.geteuid() == 0 and (parent := os.stat(os.path.dirname(path))).st_uid:
+    if os.geteuid() == 0 and (parent := os.stat(os.path.join(path, ".."))).st_uid:
         with suppress(OSError):
             os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
 

@@ -13,6 +13,7 @@ from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mail, locking, open_destination, open_mailbox
 from spamfilter.system.home import find_home
+from tests.support.accounts import make_folder, public_folder
 from tests.support.faults import crashes
 from tests.support.mail import as_mbox, make_many
 
@@ -190,3 +191,16 @@ def test_a_full_disk_at_any_step_loses_nothing(tmp_path, monkeypatch, destinatio
         junk.recover()
         assert set(contents(source) + contents(junk)) == set(MAIL + LATE)
     assert step > 5
+
+
+@pytest.mark.parametrize("source_name", ["in", "in/"])
+@pytest.mark.parametrize("destination_name", ["junk", "junk/"])
+def test_mail_that_root_moves_is_still_its_owners(source_name, destination_name):
+    with public_folder() as folder:
+        mail = make_folder(folder / "mail", "nobody")
+        source = create(f"{mail}/{source_name}")
+        subprocess.run(["chown", "-R", "nobody:", mail], check=True)
+        destination = open_destination(f"{mail}/{destination_name}", find_home(), Config(), None)
+        source.move(keys_of(source, 0), destination)
+        assert contents(destination) == MAIL[:1]
+        assert {path.owner() for path in mail.rglob("*")} == {"nobody"}

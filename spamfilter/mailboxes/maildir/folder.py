@@ -26,7 +26,7 @@ from spamfilter.mailboxes.maildir.names import (
 )
 from spamfilter.mailboxes.marks import KEYWORDS, Mark, marks_of
 from spamfilter.mailboxes.notifications import file_changes
-from spamfilter.system.disk import sync_folder
+from spamfilter.system.disk import create_if_missing, for_folders_owner, sync_folder
 
 Outcome = TypeVar("Outcome")
 
@@ -149,7 +149,7 @@ class Maildir(Mailbox):
                 file = (
                     ("cur", join_name(name, self._colon(), letters)) if letters else ("new", name)
                 )
-                write_whole(self._join("tmp", name), self._join(*file), [mail.raw])
+                self._deliver(self._join(*file), [mail.raw])
             self._sync()
 
     def remove(self, keys: Collection[str]) -> None:
@@ -181,7 +181,7 @@ class Maildir(Mailbox):
                 if error.errno != errno.EXDEV:
                     raise
                 with open(path, "rb") as file:
-                    write_whole(destination._join("tmp", unique_name()), target, file)
+                    destination._deliver(target, file)
                 destination._sync()
                 os.unlink(path)
             destination._files[key] = place, os.path.basename(target)
@@ -210,7 +210,8 @@ class Maildir(Mailbox):
                     self._files[key] = "cur", name_after
 
         self._locate(keys)
-        os.makedirs(self._join("cur"), 0o700, exist_ok=True)
+        if "cur" not in self._places():
+            self._create()
         for key in keys:
             self._follow(key, rename)
 
@@ -259,15 +260,20 @@ class Maildir(Mailbox):
                     raise
         return None
 
+    def _deliver(self, path: str, blocks: Iterable[bytes]) -> None:
+        write_whole(self._join("tmp", unique_name()), path, blocks, for_folders_owner)
+
     def _create(self) -> None:
+        from spamfilter.system.ownership import make_folder
+
         if not is_maildir(self.path):
-            os.makedirs(self.path, 0o700, exist_ok=True)
+            make_folder(self.path)
             parent = os.path.dirname(self.name)
             if is_maildir(parent):  # Maildir++ marks its subfolders.
-                os.close(os.open(self._join("maildirfolder"), os.O_CREAT | os.O_WRONLY, 0o600))
+                create_if_missing(self._join("maildirfolder"))
             sync_folder(parent)
         for place in ("tmp", *_PLACES):
-            os.makedirs(self._join(place), 0o700, exist_ok=True)
+            make_folder(self._join(place))
         sync_folder(self.path)
 
     def _sync(self) -> None:
