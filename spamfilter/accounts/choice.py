@@ -11,7 +11,7 @@ from spamfilter.accounts.register import Account, folder_name, load_accounts, sa
 from spamfilter.accounts.roles import is_trash
 from spamfilter.accounts.rounds.database import open_state
 from spamfilter.config import Config
-from spamfilter.errors import ConfigError, MailboxError
+from spamfilter.errors import ConfigError
 from spamfilter.mailboxes import IMAP_SCHEMES, open_mailbox
 from spamfilter.mailboxes.files import Stream
 from spamfilter.mailboxes.imap.address import parse_address
@@ -81,8 +81,11 @@ def _is_absent(account: Account) -> bool:
 
 
 def _find_followed(accounts: Sequence[Account], path: str) -> str:
+    # An address that holds a password is refused here, and not repeated below.
+    if path.lower().startswith(IMAP_SCHEMES):
+        parse_address(path)
     names = {path, os.path.abspath(path), os.path.realpath(path)}
-    with suppress(ConfigError, MailboxError):
+    with suppress(ConfigError):
         names.add(folder_name(path))
     followed = [name for account in accounts for name, _ in account.places()]
     followed += (name for account in accounts for name in account.sent)

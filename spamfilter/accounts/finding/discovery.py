@@ -77,7 +77,7 @@ def _find_in_usual_places() -> Iterable[Found]:
 
 
 def _find_in(place: str, config: Config) -> list[Found]:
-    if place.startswith(IMAP_SCHEMES):
+    if place.lower().startswith(IMAP_SCHEMES):
         offer_to_type(parse_address(place)[0], config)
         return _find_on_server(place, config)
     root = Path(os.path.abspath(os.path.expanduser(place)))

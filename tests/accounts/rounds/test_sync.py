@@ -10,6 +10,7 @@ import pytest
 from spamfilter import SpamFilter
 from spamfilter.accounts.rounds import fetching, learning, state
 from spamfilter.accounts.rounds.database import view_state
+from spamfilter.errors import ConfigError
 from spamfilter.mailboxes.files import Files
 from spamfilter.mailboxes.maildir import Maildir
 from spamfilter.results import Training
@@ -180,3 +181,11 @@ def test_a_newer_or_damaged_state_is_refused_with_advice(person, home):
     assert b"Delete it" in spamfilter("sync", status=1).stderr
     (home / "sync.db").unlink()
     assert person.sync().training == Training(known=2 * LEARNED_EACH)
+
+
+@pytest.mark.parametrize("words", [("sync", "--stop"), ("init",)], ids=" ".join)
+@pytest.mark.parametrize("scheme", ["imaps", "IMAPS"])
+def test_a_password_in_an_address_is_not_repeated(words, scheme):
+    with pytest.raises(ConfigError, match="must not hold a password") as refusal:
+        command(*words, f"{scheme}://me:hunter2@127.0.0.1/Junk")
+    assert "hunter2" not in str(refusal.value)
