@@ -1,5 +1,6 @@
 """Act on a person's word on one message: teach it, and put it where it belongs."""
 
+from spamfilter.accounts.finding.grouping import describe
 from spamfilter.accounts.history.acts import Act, Entry
 from spamfilter.accounts.history.lessons import add_each
 from spamfilter.accounts.history.naming import read_heading
@@ -93,5 +94,8 @@ class _Answer(Step):
 
     def _place_for(self, source: Folder, label: Label) -> Folder | None:
         account = next(each for each in self._round.accounts if each.name == source.account)
-        name = account.junk if label == "spam" else account.inbox
-        return self._round.followed[name] if account.is_sorted else None
+        # Thunderbird's files can be among the other folders of an account that is sorted.
+        may_change = source.is_sorted or describe(source.name, label).kind != "other"
+        if not (account.is_sorted and may_change):
+            return None
+        return self._round.followed[account.junk if label == "spam" else account.inbox]

@@ -16,6 +16,7 @@ from spamfilter.accounts.answers import answering
 from spamfilter.accounts.answers.review import fetch_mail
 from spamfilter.accounts.answers.undo import undo
 from spamfilter.accounts.history.acts import Act
+from spamfilter.accounts.history.reading import last_taught_in
 from spamfilter.accounts.register import load_accounts
 from spamfilter.accounts.rounds.copies import Copy
 from spamfilter.accounts.rounds.database import view_state
@@ -91,11 +92,12 @@ class Clerk:
         return remark
 
     def take_back(self, answer: Answer) -> str:
-        if answer in self._listings:
-            set_listing(self._spam_filter.home, *self._listings.pop(answer))
-        left = sum(undo(self._spam_filter, act).left for act in self._acts.pop(answer, [])[::-1])
-        if answer in self._unfinished:
-            self._spam_filter.restore({answer.identity: self._unfinished.pop(answer)})
+        try:
+            left = self._take_back(answer)
+        except (SpamfilterError, OSError) as error:
+            raise SpamfilterError(
+                f"{error} Your answer was not undone. Answer again, or use `spamfilter undo`."
+            ) from error
         if left:
             return "That message has changed since your answer, so not all of it was undone."
         return ""
@@ -103,10 +105,8 @@ class Clerk:
     def catch_up(self, answers: Sequence[Answer]) -> str:
         """Carry out what a kill or a fault has left. One's failure stops no other."""
         remark, faults = "", []
-        held = self._spam_filter.learned([answer.identity for answer in answers])
-        for answer, learned in zip(answers, held, strict=True):
-            # Mail with a firm label is never asked about, so this one is the later word.
-            if learned and learned.standing == "firm" and learned.label != answer.label:
+        for answer in answers:
+            if self._is_overtaken(answer):
                 answer.discard()
             try:
                 remark = self.carry_out(answer) or remark
@@ -115,6 +115,24 @@ class Clerk:
         if faults:
             raise faults[0]
         return remark
+
+    def _take_back(self, answer: Answer) -> int:
+        """Return how many of its labels and moves have to stand."""
+        if answer in self._listings:
+            set_listing(self._spam_filter.home, *self._listings.pop(answer))
+        left = sum(undo(self._spam_filter, act).left for act in self._acts.pop(answer, [])[::-1])
+        if answer in self._unfinished:
+            self._spam_filter.restore({answer.identity: self._unfinished.pop(answer)})
+        return left
+
+    def _is_overtaken(self, answer: Answer) -> bool:
+        """Has the person labelled the message otherwise since they gave this answer?"""
+        (held,) = self._spam_filter.learned([answer.identity])
+        if not held or held.standing != "firm" or held.label == answer.label:
+            return False
+        # Mail with a firm label is asked about only after an answer that could not be undone.
+        home, config = self._spam_filter.home, self._spam_filter.config
+        return last_taught_in(answer.identity, home, config) != "review"
 
     def _carry_out(self, answer: Answer) -> str:
         home = self._spam_filter.home

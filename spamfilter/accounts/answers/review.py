@@ -82,8 +82,7 @@ class ReviewList:
 
     def reload(self) -> None:
         """Take in what has been learned, moved or met since. `advance` then scores it all again."""
-        self._loaded = self._version()
-        self._unscored = review_list(self.spam_filter)
+        self._loaded, self._unscored = self._version(), review_list(self.spam_filter)
         known, self._questions = self._questions, {}
         for question in self._unscored:
             was = known.get(question.identity)
@@ -96,7 +95,7 @@ class ReviewList:
     def advance(self) -> bool:
         """Read and score the next few messages, and say whether more are left."""
         size = _STEP_MESSAGES if self._read else _FIRST_STEP_MESSAGES
-        step, self._unscored = self._unscored[:size], self._unscored[size:]
+        step = self._unscored[:size]
         self._take_in([each.copy for each in step if each.identity not in self._read])
         read = {each: self._read[each.identity] for each in step if each.identity in self._read}
         results = self.spam_filter.classify_read([each.fields for each in read.values()])
@@ -107,6 +106,8 @@ class ReviewList:
                 address=sender_of(fields) or "",
                 source=source,
             )
+        # Only now, so that a step that fails is tried again.
+        del self._unscored[:size]
         return bool(self._unscored)
 
     def questions(self) -> list[Question]:
@@ -149,7 +150,7 @@ class ReviewList:
                 )
             elif copy.folder not in problems:
                 # It has been deleted or filed since the last round.
-                del self._questions[copy.identity or b""]
+                self._questions.pop(copy.identity or b"", None)
 
 
 def fetch_mail(

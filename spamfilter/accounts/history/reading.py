@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from spamfilter.accounts.history.acts import Act, Move
+from spamfilter.accounts.history.acts import Act, Command, Move
 from spamfilter.accounts.history.database import kept_since, read_learned, viewing_history
 from spamfilter.config import Config
 from spamfilter.errors import ConfigError
@@ -124,6 +124,17 @@ def taught_since(act: Act, home: str, config: Config) -> set[bytes]:
             (act.number, os.fsencode(act.user)),
         )
         return {identity for (packed,) in rows for identity in _unpacked(packed)}
+
+
+def last_taught_in(identity: bytes, home: str, config: Config) -> Command | None:
+    """Return the command that last gave a message a label, if the history has it."""
+    with viewing_history(home, config) as database:
+        row = database.execute(
+            f"""SELECT command {_JOINED} WHERE identity = ? AND action = 'learned' AND user = x''
+            ORDER BY entries.id DESC""",
+            (identity,),
+        ).fetchone()
+    return row[0] if row else None
 
 
 def _changes(database: sqlite3.Connection, number: int) -> list[Change]:

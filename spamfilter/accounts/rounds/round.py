@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import chain
 
 from spamfilter.accounts.history.acts import Act
@@ -203,9 +204,13 @@ class Round(Step):
         return {verdict: self.followed[name] for verdict, name in names.items() if name}
 
     def _sort(self, account: Account, inbox: Folder, copies: Sequence[Copy]) -> None:
-        # Without a look into Junk, a rescue from it could not be told from new spam.
-        targets = self._targets(account).items()
-        reachable = {verdict: to for verdict, to in targets if to not in self._report.problems}
+        reachable = {
+            # Even a folder that this round has created has been listed by now.
+            verdict: replace(target, is_started=True)
+            for verdict, target in self._targets(account).items()
+            # Without a look into Junk, a rescue from it could not be told from new spam.
+            if target not in self._report.problems
+        }
         self._sorter.sort(inbox, copies, reachable)
         self._sorter.mark_unsure(inbox, copies)
 

@@ -78,7 +78,8 @@ class Review(App[None]):
         self.agenda = Agenda(questions, {answer.identity for answer in self._earlier})
         self.given: list[tuple[Question, Answer]] = []
         """The answers that stand, oldest first."""
-        self.undos: list[Future[str]] = []
+        self.undos: dict[bytes, Future[str]] = {}
+        """By identity, each undo that no answer has followed."""
         self._home, self._reader, self._clerk = home, reader, clerk
         self._pages: dict[bytes, Page | str] = {}
         self._fresh_pages: set[bytes] = set()
@@ -118,6 +119,7 @@ class Review(App[None]):
             self._tell_fault(f"That answer was not taken. {error}")
             return
         self.given.append((question, answer))
+        self.undos.pop(question.identity, None)
         self.agenda.take(question)
         said = f"Ham, and {printable(question.address)} allowed" if allows else label.capitalize()
         self._tell(Text.assemble((f"{said}: ", colours.OF[label]), subject_of(question)))
@@ -127,12 +129,17 @@ class Review(App[None]):
         if not self.given:
             self._tell(Text("There is no answer to undo."))
             return
-        question, answer = self.given.pop()
-        answer.discard()
+        question, answer = self.given[-1]
+        try:
+            answer.discard()
+        except SpamfilterError as error:
+            self._tell_fault(f"That answer was not undone. {error}")
+            return
+        self.given.pop()
         self.agenda.put_back(question)
         self._tell(Text.assemble(("Undone: ", colours.UNSURE), subject_of(question)))
-        self.undos.append(self._clerk.call(Clerk.take_back, answer))
-        self._show_after(self.undos[-1])
+        self.undos[question.identity] = self._clerk.call(Clerk.take_back, answer)
+        self._show_after(self.undos[question.identity])
 
     def action_skip(self) -> None:
         self._go_to((self.agenda.cursor + 1) % max(len(self.agenda.shown), 1))

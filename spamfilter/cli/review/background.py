@@ -9,7 +9,8 @@ import signal
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import cache
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from typing import Concatenate, Generic, ParamSpec, TypeVar, cast
@@ -72,11 +73,15 @@ class Background(Generic[Subject]):
         os.nice(_NICENESS)
         for descriptor in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-        with opening() as subject, suppress(EOFError, OSError):
+        with ExitStack() as stack, suppress(EOFError, OSError):
+            subject = cache(lambda: stack.enter_context(opening()))
+            # If it cannot be opened, each call tries again and tells why.
+            with suppress(SpamfilterError, OSError):
+                subject()
             while True:
                 method, arguments, named = pipe.recv()
                 try:
-                    outcome = method(subject, *arguments, **named)
+                    outcome = method(subject(), *arguments, **named)
                 except (SpamfilterError, OSError, MemoryError) as error:
                     outcome = SpamfilterError(str(error) or "Out of memory.")
                 except Exception:

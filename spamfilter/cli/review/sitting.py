@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import islice
 
 import spamfilter.cli.review.page  # noqa: F401 (before the fork, so that it is loaded only once)
 from spamfilter.accounts.answers.pending import Clerk, open_clerk, pending_answers
@@ -16,7 +15,7 @@ from spamfilter.cli.review.background import Background
 from spamfilter.config import load_config
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import SpamfilterError
-from spamfilter.mailboxes import IMAP_SCHEMES, LoginRefusedError, open_mailbox
+from spamfilter.mailboxes import LoginRefusedError, open_mailbox
 
 # If a server takes longer, the screen opens without the senders and subjects.
 _READING_SECONDS = 0.3
@@ -34,7 +33,7 @@ def sit(home: str) -> int:
         app = Review(home, (read if read.done() else listed).result(), reader, clerk)
         if app.agenda.listed:
             app.run()
-        is_saved = _finish(home, clerk, [undo for undo in app.undos if not undo.done()])
+        is_saved = _finish(home, clerk, list(app.undos.values()))
     if not is_saved:
         return 1
     counts = Counter(answer.label for _, answer in app.given)
@@ -57,7 +56,7 @@ def open_workers(home: str) -> Iterator[tuple[Background[ReviewList], Background
 def _finish(home: str, clerk: Background[Clerk], undos: list[Future[str]]) -> bool:
     """Wait for what is still to do, and say whether all went well."""
     pending, is_saved = pending_answers(home), True
-    if pending or undos:
+    if pending or not all(undo.done() for undo in undos):
         notify("Saving your answers. Ctrl-C leaves them for the next review.")
     for job in (*undos, clerk.call(Clerk.catch_up, pending)):
         try:
@@ -88,17 +87,16 @@ def _open_list(home: str) -> Iterator[ReviewList]:
 def _unlock_accounts(home: str) -> None:
     """Have passwords typed now, here or to a password manager: later the screen has the keys."""
     config = load_config(home)
-    folders = (name for account in load_accounts(home) for name, _ in islice(account.places(), 1))
-    for folder in (name for name in folders if name.startswith(IMAP_SCHEMES)):
+    for address in (each for account in load_accounts(home) for each in account.servers()):
         from spamfilter.mailboxes.imap.address import parse_address
         from spamfilter.mailboxes.imap.passwords import find_secret, typed_password
 
-        account, _ = parse_address(folder)
+        account, _ = parse_address(address)
         try:
             find_secret(account, config)
             if typed_password(account):
-                with open_mailbox(folder, home, config) as mailbox:
-                    mailbox.version()
+                with open_mailbox(address, home, config) as mailbox:
+                    mailbox.reach()
         except LoginRefusedError:
             raise
         except SpamfilterError as error:

@@ -13,6 +13,7 @@ from spamfilter.errors import SpamfilterError
 from spamfilter.message.identity import identity
 from tests.support.faults import crashes
 from tests.support.folders import command, deliver, make_maildir, refile
+from tests.support.mail import as_mbox
 from tests.support.person import HAM, SPAM
 from tests.support.unsure import make_unsure
 
@@ -109,6 +110,55 @@ def test_a_late_answer_gives_way_to_what_the_person_has_done_since(person):
     command("review")
     assert (person.held(OFFER), file.exists()) == ("firm spam", True)
     assert not pending_answers(str(person.home))
+
+
+def test_the_answer_after_an_undo_that_failed_prevails(make_sorted, home, server):
+    server.make_home(home)
+    mail = make_sorted("maildir")
+    mail.deliver(OFFER)
+    mail.sort()
+    with SpamFilter(home) as spam_filter:
+        clerk, mistake = Clerk(spam_filter), noted(home, OFFER, "spam")
+        clerk.carry_out(mistake)
+        server.kill()
+        with pytest.raises(SpamfilterError, match="was not undone"):
+            clerk.take_back(mistake)
+    noted(home, OFFER, "ham")
+    server.start()
+    command("review")
+    assert (mail.places(OFFER), mail.held(OFFER)) == (["inbox"], "firm ham")
+
+
+def test_mail_in_the_unsure_folder_leaves_it_and_returns_on_undo(person, spam_filter):
+    unsure = person.inbox / ".Unsure"
+    save_accounts(
+        str(person.home), [Account("mine", *map(str, (person.inbox, person.junk, unsure)))]
+    )
+    file, clerk = deliver(person.inbox, OFFER), Clerk(spam_filter)
+    for label, folder in (("spam", person.junk), ("ham", person.inbox)):
+        person.run()
+        assert person.find(file, unsure) and listed(spam_filter) == [("unsure", "Cruise")]
+        clerk.carry_out(answer := noted(person.home, OFFER, label))
+        person.run()
+        assert person.find(file, folder) and person.held(OFFER) == f"firm {label}"
+        clerk.take_back(answer)
+    assert person.find(file, unsure) and not person.held(OFFER)
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_an_answer_never_changes_a_file_of_thunderbird(person, tmp_path, is_sorted):
+    indexed = tmp_path / "Junk"
+    indexed.touch()
+    indexed.with_suffix(".msf").touch()
+    junk = str(person.junk) if is_sorted else ""
+    save_accounts(str(person.home), [Account("mine", str(person.inbox), junk, spam=[str(indexed)])])
+    person.run()
+    indexed.write_bytes(as_mbox([OFFER]))
+    person.run()
+    noted(person.home, OFFER, "ham")
+    command("review")
+    person.run()
+    assert (person.held(OFFER), indexed.read_bytes()) == ("firm ham", as_mbox([OFFER]))
 
 
 def test_undoing_an_answer_whose_move_failed_takes_back_its_label(person, spam_filter):

@@ -18,7 +18,7 @@ from spamfilter.message.identity import identity
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.folders import command, deliver, snapshot
 from tests.support.mail import as_mbox, make_mail, make_many
-from tests.support.person import HAM
+from tests.support.person import HAM, Person
 from tests.support.programs import spamfilter
 from tests.support.unsure import make_unsure
 
@@ -187,6 +187,26 @@ def test_an_answer_outlasts_a_full_disk(tmp_path, home, terminal):
     terminal.wait_for("status 0")
     assert (held(home, OFFER), OFFER in inbox.read_bytes()) == ("firm spam", False)
     assert junk.read_bytes().count(OFFER) == 1
+
+
+def test_an_undo_that_fails_is_told_again_at_the_end(tmp_path, home, server, terminal):
+    person = Person(tmp_path, server.make_home(home))
+    deliver(person.inbox, OFFER)
+    person.run()
+    terminal.review(home)
+    terminal.wait_for("Subject  Cruise")
+    terminal.press("s")
+    terminal.wait_for("1 answered", without=SAVING)
+    server.kill()
+    terminal.press("u", "q")
+    terminal.wait_for("Your answer was not undone", "status 1")
+
+
+def test_a_store_that_cannot_be_opened_is_named(person, terminal):
+    (person.home / "config.toml").write_text('store = "redis://:hunter2@127.0.0.1:port/0"\n')
+    terminal.review(person.home)
+    shown = terminal.wait_for("status 1")
+    assert "redis://" in shown and "hunter2" not in shown
 
 
 def test_without_a_terminal_it_prints_sources_that_are_paths(person):
