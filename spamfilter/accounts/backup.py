@@ -85,7 +85,7 @@ def import_accounts(home: str, carried: Carried, model_id: str) -> list[Account]
     with open_state(home) as state:
         if own := load_accounts(home):
             state.recall(own)
-            _take_back_guesses(state, carried)
+            _keep_waiting(state, carried)
             state.commit()
             return []
         folders = {folder.name: folder for folder in state.follow(carried.accounts)}
@@ -103,8 +103,8 @@ def import_accounts(home: str, carried: Carried, model_id: str) -> list[Account]
     return carried.accounts
 
 
-def _take_back_guesses(state: State, carried: Carried) -> None:
-    """What this home takes for sorted mail, or will, the backup may know to be waiting still."""
+def _keep_waiting(state: State, carried: Carried) -> None:
+    """Mail that had no label at the backup must not get one here merely for where it lies."""
     waiting = {copy.identity: copy for _, copy in carried.copies if copy.cause and not copy.label}
     known = state.of(filter(None, waiting))
     found = [copy for copy in known if copy.cause == "found"]

@@ -7,10 +7,8 @@ from contextlib import suppress
 from imapclient import imap_utf7
 
 from spamfilter.mailboxes.base import Mailbox
-from spamfilter.mailboxes.folder_names import Role, role_of
+from spamfilter.mailboxes.folder_names import role_of
 from spamfilter.mailboxes.imap.folder import ImapMailbox
-
-__all__ = ["Role", "is_trash", "local_levels", "role_of"]
 
 
 def local_levels(relative_path: str) -> list[str]:

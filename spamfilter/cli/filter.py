@@ -66,7 +66,8 @@ def filter(
 
 
 def _sort(spam_filter: "SpamFilter", source: "Mailbox", folder: str) -> None:
-    from spamfilter.accounts.sorting import check_output, for_filing, output_path, write_sorted
+    from spamfilter.accounts.sorted_files import check_output, output_path, write_sorted
+    from spamfilter.accounts.sorting import for_filing
     from spamfilter.results import VERDICTS
 
     check_output(folder, source)

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from spamfilter.accounts.finding.thunderbird import THUNDERBIRD_HOMES, cached_accounts
-from spamfilter.accounts.roles import Role, local_levels, role_of
+from spamfilter.accounts.roles import local_levels
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import IMAP_SCHEMES, forms
+from spamfilter.mailboxes.folder_names import Role, role_of
 from spamfilter.mailboxes.imap.address import parse_address
 from spamfilter.mailboxes.imap.folder import ImapMailbox
 from spamfilter.mailboxes.imap.passwords import offer_to_type

@@ -25,7 +25,7 @@ class _Group:
 
 
 class LessonLog:
-    """Is told of each message as it is given, and then of what the model made of them all."""
+    """Notes where each lesson came from, to name it in the history once the model has learned."""
 
     def __init__(self) -> None:
         self._groups: dict[tuple[str, str], _Group] = {}

@@ -40,7 +40,7 @@ _PAGE_ENTRIES = 2000
 
 
 class Wanted(NamedTuple):
-    """Which entries to show. What is left out lets all through."""
+    """Which entries to show. A field that is not given excludes none."""
 
     since: float = 0
     before: float | None = None

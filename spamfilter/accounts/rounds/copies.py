@@ -28,7 +28,11 @@ UNDECIDED: tuple[Cause, ...] = ("delivered", "sorted", "undone")
 """The causes that say nothing of what a person thinks of a message."""
 
 Owed = Literal["refresh", "restore"]
-"""The model may hold an older tokenizer's reading of it; or is a new model, which may lack it."""
+"""Why a message that has its label must be compared with the model again.
+
+refresh  The model may hold an older tokenizer's reading of it.
+restore  The model is a new one, which may lack it.
+"""
 
 
 @dataclass(frozen=True)

@@ -73,10 +73,10 @@ class Judge(Step):
                 yield mail
 
         for mail, result in self._progress(for_filing(self._spam_filter, mails()), "Scoring"):
-            self._record(in_flight.popleft(), mail, result)
+            self._note_result(in_flight.popleft(), mail, result)
         self._state.save(copy for copy in wanted if copy in self.results)
 
-    def _record(self, copy: Copy, mail: Mail, result: Result) -> None:
+    def _note_result(self, copy: Copy, mail: Mail, result: Result) -> None:
         copy.overruled = result.overruled
         if not self._is_trained and not result.ruling:
             copy.verdict, copy.scored_by = None, self.mark

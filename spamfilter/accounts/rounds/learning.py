@@ -147,6 +147,7 @@ def _is_news(rule: Rule, label: Label, copy: Copy, learned: Learned | None) -> b
 
 
 def _settle(copy: Copy, learned: Learned | None) -> None:
+    """Note that the copy agrees with the model, so that later rounds pass over it."""
     copy.label = learned.label if learned else copy.label
     copy.is_doubted = bool(learned and learned.standing == "doubted")
     copy.owed, copy.is_backlog = None, False

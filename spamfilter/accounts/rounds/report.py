@@ -44,7 +44,7 @@ class Report:
     waiting: int = 0
     on_both_sides: int = 0
     overruled: int = 0
-    """Left as the model has them, against their folder."""
+    """Messages whose label in the model stands, although their folder says otherwise."""
     postponed: int = 0
     """Left on a server for a later round."""
 

@@ -88,6 +88,7 @@ class SentReader(Step):
         self._state.commit()
 
     def _check(self, folder: Folder) -> None:
+        """Stop allowing each correspondent who sent spam that lies in this folder."""
         home = self._spam_filter.home
         copies = {copy.key: copy for copy in self._state.settled(folder, NEWEST_MESSAGES)}
         junking = Junking(home, self._spam_filter.trusted_servers())
@@ -101,8 +102,10 @@ class SentReader(Step):
 
 
 def _unchecked(account: str) -> str:
+    """Name the note that is set while an account's Junk is still to be checked."""
     return f"junk unchecked in {account!a}"
 
 
 def _short(key: str) -> str:
+    """Thousands of keys go into one note, so each is cut to a checksum."""
     return f"{zlib.crc32(os.fsencode(key)):08x}"

@@ -6,8 +6,9 @@ import pytest
 
 from spamfilter.accounts.finding import discovery
 from spamfilter.accounts.finding.discovery import Found, propose
-from spamfilter.accounts.roles import local_levels, role_of
+from spamfilter.accounts.roles import local_levels
 from spamfilter.config import Config
+from spamfilter.mailboxes.folder_names import role_of
 from spamfilter.mailboxes.imap.address import parse_address
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.folders import deliver, make_maildir
