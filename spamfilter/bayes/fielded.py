@@ -17,9 +17,10 @@ UNKNOWN_SHRINKAGE = 0.25
 # A message scored this far toward its own label counts half, and less and less beyond.
 HALF_WEIGHT_MARGIN = 0.2
 MARGIN_SCALE = 0.2
-# Below this many messages a model is young: which class has shown a token is still much a matter
-# of chance. Above all, ordinary words that its few ham happen to lack look like spam.
-YOUNG_MESSAGES = 330
+# Below this many ham a model is young: ordinary words that its few ham happen to lack look like
+# spam. More spam does little to cure that, so it takes many to count as one ham.
+YOUNG_HAM = 330
+SPAM_FOR_HAM = 16
 
 
 class FieldScores(NamedTuple):
@@ -42,14 +43,14 @@ def score_fields(
     places: Integers,
     rows: Integers,
     size: int,
-    messages: float,
+    messages: Floats,
 ) -> FieldScores:
     """Score `size` messages, in which the token at each of `places` occurs in that row.
 
     Each token has a field and two `counts`, of shape (2, tokens); `totals` is (2, fields).
-    The model holds that many `messages`.
+    The model holds that many `messages` of each class.
     """
-    youth = max(1 - messages / YOUNG_MESSAGES, 0) ** 2
+    youth = max(1 - (messages[0] + messages[1] / SPAM_FOR_HAM) / YOUNG_HAM, 0) ** 2
     smoothing = SMOOTHING * (1 + 2 * youth)
     totals = np.maximum(totals, 1)
     scaled = (totals.sum(axis=0) / 2 / totals).take(fields, axis=1)
@@ -64,7 +65,7 @@ def score_fields(
     if youth:
         confidence[spam > ham] *= 1 - 0.3 * youth
         # This makes up for the heavier smoothing.
-        log_ratios *= 1 + 0.45 * youth
+        log_ratios *= 1 + 0.6 * youth
     votes = (log_ratios * confidence).take(places)
 
     # Each field of each message has two cells: for its unknown tokens, and for its known ones.

@@ -94,7 +94,7 @@ class Fielded(Classifier):
         ham, spam = known.totals.messages.tolist()
         totals = known.totals.field_totals
         fields = fielded.score_fields(
-            known.counts, field_of(tokens), totals, places, rows, size, ham + spam
+            known.counts, field_of(tokens), totals, places, rows, size, known.totals.messages
         )
         readiness, weights = _readiness(known.tokenizers)
         shares = (fields.sizes > 0) * weights

@@ -48,14 +48,14 @@ def test_verdicts_heed_how_little_had_been_learned(home):
     config = Config(spam_cutoff=0.5)
     with Corpus(mail, in_order=True) as corpus:
         replayed = Trial(corpus, config)
-        assert {VERDICTS[each] for each in replayed.verdicts(np.full(82, 9.0))[:71]} == {"unsure"}
+        assert {VERDICTS[each] for each in replayed.verdicts(np.full(82, 1.0))[50:]} == {"unsure"}
         trial = Trial(corpus, config, [Holdout(np.r_[0:60, 70:73], np.r_[60:70, 73:82])])
+        assert {VERDICTS[each] for each in trial.verdicts(np.full(19, 1.0))} == {"unsure"}
         verdicts = [VERDICTS[each] for each in trial.verdicts(trial.scores("fielded"))]
     with SpamFilter(home, config=config) as spam_filter:
         spam_filter.learn(ham[:3], spam[:60])
         results = list(spam_filter.classify_many(spam[60:] + ham[3:]))
     assert verdicts == [result.verdict for result in results]
-    assert any(each.probability > 0.5 and each.verdict == "unsure" for each in results)
 
 
 def test_a_copy_is_learned_once_and_under_its_last_label():

@@ -75,4 +75,6 @@ def whole_model(home, user=None):
         totals[label, token >> 36 if token >> 36 < 13 else (token >> 32) - 195] += count
     for label, row in enumerate(header.field_totals):
         assert row == [totals[label, field] for field in range(len(row))]
-    return header._replace(model_id="", revision=0, lineage=()), ledger
+    # The last digits of a fit depend on how many threads NumPy uses.
+    combiner = [round(coefficient, 9) for coefficient in header.combiner]
+    return header._replace(model_id="", revision=0, lineage=(), combiner=combiner), ledger

@@ -17,6 +17,7 @@ from spamfilter.results import Label
 HAM_DAYS = 3
 JUNK_DAYS = 3
 SURE_PROBABILITY = 0.995
+_SPAMMY_SCORE = 2
 
 
 class Case(NamedTuple):
@@ -121,6 +122,8 @@ RULES = (
         lambda case: (
             case.is_thin
             and case.copy.score_verdict in (None, "unsure", case.copy.side)
+            # With little ham the cut-off is raised, and plain spam is called unsure.
+            and (case.copy.side == "spam" or (case.copy.score or 0) < _SPAMMY_SCORE)
             and not case.copy.was_blocked
             and case.copy.stamp in (None, "unsure", case.copy.side)
             and case.days >= HAM_DAYS

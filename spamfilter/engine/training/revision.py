@@ -12,7 +12,7 @@ from spamfilter.engine.combiner import WINDOW
 from spamfilter.engine.live import add_to_site
 from spamfilter.engine.model import classes_of
 from spamfilter.engine.shards import StoredModel
-from spamfilter.engine.status import describe
+from spamfilter.engine.status import ENOUGH_MESSAGES, describe
 from spamfilter.engine.training.corrections import enforce
 from spamfilter.engine.training.doubts import contradictions
 from spamfilter.engine.training.pending import CHUNK, Pending, from_ledger, interleave, vectors_of
@@ -95,7 +95,7 @@ class Revision:
     def commit(self, stemming: str | None) -> list[Change]:
         """Weigh what is to be learned, and then store it all."""
         self._stemming = stemming
-        if self._gains_or_loses_a_class():
+        if self._outgrows_its_weights():
             self.rebuild()
         self._added += self._weigh()
         after = {entry.identity: describe(entry) for entry, _ in self._added}
@@ -113,14 +113,16 @@ class Revision:
         )
         return [change for change in changes if change.before != change.after]
 
-    def _gains_or_loses_a_class(self) -> bool:
-        """Weights that were chosen with one class missing mean nothing beside both.
+    def _outgrows_its_weights(self) -> bool:
+        """Say whether the messages that are held must be weighed again.
 
-        So the result is the same whether ham and spam are trained together or one after the other.
+        Weights that were chosen with one class missing mean nothing beside both. And beside a
+        handful of spam nearly all ham looks easy, so it counts too little to hold off more spam.
         """
         coming = np.bincount(classes_of(each.label for each in self._pending), minlength=2)
-        will_be_trained = (self._stored.model.counts.messages + coming).all()
-        return bool(self.messages) and all(self.header.messages) != will_be_trained
+        before, after = self.header.messages, self._stored.model.counts.messages + coming
+        gets_enough_spam = before[1] < ENOUGH_MESSAGES <= after[1] and not self._site
+        return bool(self.messages) and (all(before) != after.all() or gets_enough_spam)
 
     def _weigh(self) -> list[tuple[Entry, Slot]]:
         """Count the pending messages in, calibrate, and make sure of the corrections."""

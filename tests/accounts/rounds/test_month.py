@@ -25,3 +25,11 @@ def test_ten_answers_a_week_help_someone_who_does_nothing_else(corpus, tmp_path)
     )
     assert reviewing.spam_caught > 1.1 * idle.spam_caught
     assert reviewing.ham_junked <= 0.005 * idle.ham
+
+
+def test_spam_that_is_kept_does_not_become_ham_while_ham_is_scarce(corpus, tmp_path):
+    mails = read_set(corpus("spamassassin"))
+    past, month = mails[:600], mails[600:3600:4]
+    outcome = live_month(tmp_path, past, month, HABITS["keeps everything"])
+    assert outcome.spam_caught > 0.05 * outcome.spam
+    assert outcome.ham_junked <= 0.005 * outcome.ham
