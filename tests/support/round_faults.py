@@ -5,17 +5,19 @@ import itertools
 import os
 import resource
 import shutil
+import socket
 import sqlite3
 import subprocess
 from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 from spamfilter import SpamFilter
 from spamfilter.accounts.answers.pending import note_answer, pending_answers
 from spamfilter.config import load_config
-from spamfilter.errors import ConfigError
+from spamfilter.errors import ConfigError, MailboxError
 from spamfilter.mailboxes import read_mail
 from spamfilter.message.identity import identity
 from tests.accounts.rounds.formats.write_1 import ARCHIVE, PLACE
@@ -77,6 +79,21 @@ class Trial:
     def kill_in_moves(self):
         """Die as soon as a server has answered each command that changes mail. Count the deaths."""
         return self._kill(1, (), _step_after_imap_changes)
+
+    def cut_after_copy(self):
+        """Have the connection drop as soon as a server has copied mail."""
+        self._rewind()
+        run, cuts = imaplib.IMAP4._simple_command, itertools.count()
+
+        def cutting(client, *words):
+            answer = run(client, *words)
+            if words[:2] == ("UID", "COPY") and not next(cuts):
+                client.sock.shutdown(socket.SHUT_RDWR)
+            return answer
+
+        with mock.patch.object(imaplib.IMAP4, "_simple_command", cutting), suppress(MailboxError):
+            command(*self._command, status=1)
+        assert self._finish() == self._expected
 
     def fill_disk(self, room):
         """Work with no file allowed past that many bytes. Return the exit code and the errors."""

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from threading import Event
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes.base import Listing, Mail, Mailbox
-from spamfilter.mailboxes.errors import NotMailError
+from spamfilter.mailboxes.errors import NotMailError, ServerUnavailableError
 from spamfilter.mailboxes.forms import check_is_message, padding
 from spamfilter.mailboxes.framing import MAX_MESSAGE_BYTES, too_large
 from spamfilter.mailboxes.imap import commands
@@ -194,7 +194,10 @@ class ImapMailbox(Mailbox):
     def append(self, mails: Iterable[Mail]) -> None:
         def add(client: IMAPClient, mail: Mail) -> None:
             flags = [flag for flag in mail.flags if _FLAG_TO_COPY.fullmatch(flag)]
-            client.append(self._folder, mail.raw, flags and self._lasting(client, flags))
+            lasting = flags and self._lasting(client, flags)
+            client.noop()  # A connection that has already dropped can still be made again.
+            with _never_repeated():
+                client.append(self._folder, mail.raw, lasting)
 
         self._create()
         for mail in mails:
@@ -303,14 +306,26 @@ def _within_batch_bytes(sizes: dict[int, int]) -> Iterator[list[int]]:
         yield group
 
 
+@contextmanager
+def _never_repeated() -> Iterator[None]:
+    """The server may have added the mail before the connection dropped, so fail the step."""
+    try:
+        yield
+    except (IMAPClientAbortError, OSError) as error:
+        raise ServerUnavailableError(
+            f"The connection dropped during a move ({error}). No mail was lost: run this again."
+        ) from error
+
+
 def _move(client: IMAPClient, uids: Sequence[int], destination: str) -> list[tuple[int, int, int]]:
     client.noop()  # Servers refuse a set with a message whose removal they have yet to report.
     commands.discard_news(client)
     if client.has_capability("MOVE"):
         client.move(uids, destination)
     else:
-        client.copy(uids, destination)
-        _remove(client, uids)
+        with _never_repeated():
+            client.copy(uids, destination)
+            _remove(client, uids)
     return list(commands.copies_made(client))
 
 

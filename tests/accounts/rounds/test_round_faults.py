@@ -24,6 +24,8 @@ def test_an_upgrade_is_finished_after_a_kill_or_a_full_disk(tmp_path):
     ("name", "server", "deaths"),
     [("run", "imap without MOVE", 3), ("undo", "old imap", 2), ("review", "old imap", 5)],
 )
-def test_a_move_on_a_server_is_finished_after_a_kill(name, server, deaths, tmp_path):
+def test_a_move_on_a_server_is_finished_after_a_kill_or_a_cut(name, server, deaths, tmp_path):
     with open_server(server) as account:
-        assert TRIALS[name](tmp_path / "trial", account, 3).kill_in_moves() == deaths
+        trial = TRIALS[name](tmp_path / "trial", account, 3)
+        assert trial.kill_in_moves() == deaths
+        trial.cut_after_copy()
