@@ -35,11 +35,12 @@ _REASONS = {
     "kept": "it scored as ham, and you kept it",
     "unrescued": "it was surely spam, and stayed in Junk",
     "thin": "it stayed in its folder while training was thin",
-    "restored": "a new model lacked it",
+    "restored": "the model lacked it",
     # Of other lessons.
     "named": "you named it",
     "mailbox": "it was in a mailbox that you named",
     "review": "you said so",
+    "unblocked": "you said so, though it was blocked",
     "told": "the daemon was told so",
     "verdict": "that was its verdict, and -u was given",
     "withdrawn": "its teacher's lessons were taken back",
@@ -170,6 +171,7 @@ def _sentence(entry: dict[str, Any]) -> str:
         "moved": f"Moved to {entry['destination']}" + f" as {verdict}" * (why != "undone"),
         "learned": f"Learned{many} as {entry['standing']} {verdict}",
         "forgot": f"Forgot{many} as {verdict}",
+        "allowed": f"Allowed {entry['destination']}",
     }[entry["action"]]
     if why == "score":
         return f"{deed}: its chance of spam was {entry['probability']:.4f}"

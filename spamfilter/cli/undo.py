@@ -53,6 +53,12 @@ def undo(
     print(f"Took back {_counted(undone.labels, 'label')} and {_counted(undone.moves, 'move')}.")
     if undone.left:
         print(f"Left {undone.left:,} alone: that mail has been moved, deleted or taught since.")
+    if undone.replaced:
+        print(
+            f"Left {_counted(undone.replaced, 'label')} alone: the model has been replaced since."
+        )
+    for address in undone.senders:
+        print(printable(f"Took {address} off the allow list."))
     if undone.not_found:
         print(
             f"Could not learn {_counted(undone.not_found, 'message')} again: the mail was not "

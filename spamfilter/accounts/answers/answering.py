@@ -3,24 +3,34 @@
 from spamfilter.accounts.finding.grouping import describe
 from spamfilter.accounts.history.acts import Act, Entry
 from spamfilter.accounts.history.lessons import add_each
-from spamfilter.accounts.history.naming import read_heading
+from spamfilter.accounts.history.naming import lasting_source, read_heading
 from spamfilter.accounts.rounds.context import Context, Step
 from spamfilter.accounts.rounds.copies import Copy, Folder
+from spamfilter.accounts.rounds.fetching import is_remote
 from spamfilter.accounts.rounds.refiling import Refiler
 from spamfilter.accounts.rounds.round import Round, open_context
 from spamfilter.accounts.rounds.survey import Survey
+from spamfilter.engine.senders.editing import listing_of, set_listing
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.mailboxes import Mark
 from spamfilter.results import Label, Learned, Lesson
 
 
-def answer(spam_filter: SpamFilter, copy: Copy, label: Label, raw: bytes) -> Act:
+def answer(
+    spam_filter: SpamFilter, copy: Copy, label: Label, raw: bytes, allow: str | None = None
+) -> Act:
     """Return what was done, for `undo`. After a fault or a crash, the same call does the rest.
 
     `copy` may be out of date: the message is looked for afresh in its account.
+    `allow` is an address to allow as well.
     """
     with open_context(spam_filter, Act("review")) as context:
         _Answer(context).give(copy, label, raw)
+        if allow and (before := listing_of(spam_filter.home, allow)) != "allowed":
+            set_listing(spam_filter.home, allow, "allowed")
+            why = "unblocked" if before else "review"
+            entry = Entry("allowed", copy.identity or b"", label, why, destination=allow)
+            context.act.entries.append(entry)
     return context.act
 
 
@@ -51,6 +61,7 @@ class _Answer(Step):
         self._state.save(copies)
         self._state.commit()
         for copy in copies:
+            self._note_source(copy)
             self._file(copy, label, held)
         self._report.raise_first_problem()
 
@@ -72,6 +83,13 @@ class _Answer(Step):
         if has_crashed or not present():
             self._round.look_through(folders)
         return [copy for copy in present() if copy.cause]
+
+    def _note_source(self, copy: Copy) -> None:
+        assert copy.folder and copy.identity
+        if is_remote(copy.folder):
+            self._act.sources[copy.identity] = self._fetcher.mailbox(copy.folder).source(copy.key)
+        for _, mail in self._fetcher.fetch([copy], download=False):
+            self._act.sources[copy.identity] = lasting_source(mail)
 
     def _file(self, copy: Copy, label: Label, held: Learned | None) -> None:
         assert copy.folder and copy.identity

@@ -21,7 +21,7 @@ from spamfilter.accounts.register import load_accounts
 from spamfilter.accounts.rounds.copies import Copy
 from spamfilter.accounts.rounds.database import view_state
 from spamfilter.engine.reading import read_or_give_up
-from spamfilter.engine.senders.editing import Choice, listing_of, sender_of, set_listing
+from spamfilter.engine.senders.editing import sender_of
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import MailboxError, SpamfilterError
 from spamfilter.mailboxes import Mail
@@ -78,7 +78,6 @@ class Clerk:
         self._acts: defaultdict[Answer, list[Act]] = defaultdict(list)
         self._unfinished: dict[Answer, Learned | None] = {}
         """What the model held before each answer that a fault has cut short."""
-        self._listings: dict[Answer, tuple[str, Choice | None]] = {}
 
     def carry_out(self, answer: Answer) -> str:
         """After a fault the answer stays noted, and carrying it out again does no harm."""
@@ -118,12 +117,10 @@ class Clerk:
 
     def _take_back(self, answer: Answer) -> int:
         """Return how many of its labels and moves have to stand."""
-        if answer in self._listings:
-            set_listing(self._spam_filter.home, *self._listings.pop(answer))
-        left = sum(undo(self._spam_filter, act).left for act in self._acts.pop(answer, [])[::-1])
+        undone = [undo(self._spam_filter, act) for act in self._acts.pop(answer, [])[::-1]]
         if answer in self._unfinished:
             self._spam_filter.restore({answer.identity: self._unfinished.pop(answer)})
-        return left
+        return sum(each.left + each.replaced for each in undone)
 
     def _is_overtaken(self, answer: Answer) -> bool:
         """Has the person labelled the message otherwise since they gave this answer?"""
@@ -132,20 +129,20 @@ class Clerk:
             return False
         # Mail with a firm label is asked about only after an answer that could not be undone.
         home, config = self._spam_filter.home, self._spam_filter.config
+        if not config.history_days:
+            return any(copy.speaks_for_its_label for copy in self._copies(answer.identity))
         return last_taught_in(answer.identity, home, config) != "review"
 
     def _carry_out(self, answer: Answer) -> str:
-        home = self._spam_filter.home
         found = self._fetch(answer.identity)
         if not found:
             return "A message was deleted before your answer could be learned."
         raw = next(iter(found.values())).raw
-        if answer.allows and (address := sender_of(read_or_give_up(raw))):
-            self._listings.setdefault(answer, (address, listing_of(home, address)))
-            set_listing(home, address, "allowed")
+        address = sender_of(read_or_give_up(raw)) if answer.allows else None
         self._unfinished.setdefault(answer, self._spam_filter.learned([answer.identity])[0])
         for copy in {copy.account: copy for copy in found}.values():
-            self._acts[answer].append(answering.answer(self._spam_filter, copy, answer.label, raw))
+            act = answering.answer(self._spam_filter, copy, answer.label, raw, address)
+            self._acts[answer].append(act)
         del self._unfinished[answer]
         return ""
 

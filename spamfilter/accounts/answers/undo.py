@@ -1,4 +1,4 @@
-"""Take an act back: its labels and its moves, but nothing that has been changed since."""
+"""Take an act back: its labels, moves and allowing, but nothing that has been changed since."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +14,7 @@ from spamfilter.accounts.rounds.context import Context, Step
 from spamfilter.accounts.rounds.copies import UNDECIDED, Copy, Folder
 from spamfilter.accounts.rounds.refiling import Refiler
 from spamfilter.accounts.rounds.round import Round, open_context
+from spamfilter.engine.senders.editing import listing_of, set_listing
 from spamfilter.engine.spam_filter import SpamFilter
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import read_mail
@@ -28,8 +29,12 @@ class Undone:
     moves: int = 0
     left: int = 0
     """Labels and moves that stand, since the message has been taught, moved or deleted since."""
+    replaced: int = 0
+    """Labels that stand, since they were taught to a model that has been replaced."""
     not_found: int = 0
     """Forgotten messages that could not be learned again, for want of the mail."""
+    senders: list[str] = field(default_factory=list)
+    """The addresses that are allowed no longer."""
     remarks: list[str] = field(default_factory=list)
 
 
@@ -56,20 +61,28 @@ class _Undoer(Step):
         if not self._past.user:
             self._keep_rounds_off(wanted)
         self._restore(wanted)
+        self._restore_listings()
         return self._undone
+
+    def _restore_listings(self) -> None:
+        home = self._spam_filter.home
+        for entry in self._past.allowings:
+            if (address := entry.destination) and listing_of(home, address) == "allowed":
+                set_listing(home, address, "blocked" if entry.why == "unblocked" else None)
+                self._undone.senders.append(address)
 
     def _revocable_changes(self) -> list[Change]:
         past, spam_filter = self._past, self._spam_filter
         changes = [each for each in past.changes if word_of(each.before) != word_of(each.after)]
         if past.model_id != spam_filter.model_id():
-            self._undone.left += len(changes)
+            self._undone.replaced = len(changes)
             return []
         later = taught_since(past, spam_filter.home, spam_filter.config)
         confirmed = set()
         if past.command not in ROUNDS and not past.user:
             # A move or reply that agreed with the model taught it nothing, but is a person's word.
             copies = self._state.of(change.identity for change in changes)
-            confirmed = {(c.identity, c.label) for c in copies if _speaks_for_its_label(c)}
+            confirmed = {(c.identity, c.label) for c in copies if c.speaks_for_its_label}
         revocable = []
         for change, now in zip(changes, self._held([c.identity for c in changes]), strict=True):
             if word_of(now) == word_of(change.before):
@@ -188,11 +201,6 @@ class _Undoer(Step):
 
     def _held(self, identities: Sequence[bytes]) -> list[Learned | None]:
         return self._spam_filter.learned(identities) if identities else []
-
-
-def _speaks_for_its_label(copy: Copy) -> bool:
-    said = {"moved": copy.side, "answered": "ham"}.get(copy.cause or "")
-    return bool(said) and said == copy.label
 
 
 def _is_overruled(move: Move, held: Learned | None, origin: Folder) -> bool:

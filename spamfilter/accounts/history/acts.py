@@ -9,7 +9,7 @@ from spamfilter.results import Change, Learned, Standing, Verdict
 # tenth or more, and crowd the daily mail out of the history.
 MAX_NAMED_LESSONS = 200
 
-Action = Literal["judged", "moved", "learned", "forgot"]
+Action = Literal["judged", "moved", "learned", "forgot", "allowed"]
 Command = Literal[
     "run", "sync", "filter", "review", "train", "forget", "serve", "bogofilter", "undo"
 ]
@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     probability: float | None = None
     standing: Standing | None = None
     destination: str | None = None
+    """The folder that it was moved to, or the address that was allowed."""
     messages: int = 1
     filed_as: Verdict | None = None
     """For new mail, the verdict that decided where its reader would find it."""
@@ -66,6 +67,10 @@ class Act:
     number: int | None = None
     """None until it is recorded."""
     time: int = 0
+
+    @property
+    def allowings(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.action == "allowed"]
 
 
 def word_of(learned: Learned | None) -> tuple[str, bool, str] | None:

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from spamfilter.accounts.history.acts import Act, Command, Move
+from spamfilter.accounts.history.acts import Act, Command, Entry, Move
 from spamfilter.accounts.history.database import kept_since, read_learned, viewing_history
 from spamfilter.config import Config
 from spamfilter.errors import ConfigError
@@ -107,6 +107,7 @@ def act_to_undo(home: str, config: Config, number: int | None, user: str | None)
         act = Act(command, os.fsdecode(owner), os.fsdecode(teacher), model_id)
         act.number, act.time = found, time
         act.changes, act.moves = _changes(database, found), _moves(database, found)
+        act.entries = _allowings(database, found)
         sources = """SELECT identity, source FROM entries JOIN messages ON messages.id = message
             WHERE act = ? AND action = 'forgot'"""
         act.sources = {
@@ -151,6 +152,14 @@ def _moves(database: sqlite3.Connection, number: int) -> list[Move]:
     return [
         Move(identity, os.fsdecode(origin), os.fsdecode(to), os.fsdecode(key), read_learned(held))
         for identity, origin, to, key, held in database.execute(query, (number,))
+    ]
+
+
+def _allowings(database: sqlite3.Connection, number: int) -> list[Entry]:
+    query = f"SELECT identity, why, destination {_JOINED} WHERE act = ? AND action = 'allowed'"
+    return [
+        Entry("allowed", identity, "ham", why, destination=os.fsdecode(address))
+        for identity, why, address in database.execute(query, (number,))
     ]
 
 

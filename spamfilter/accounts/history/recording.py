@@ -78,7 +78,7 @@ def _erase(home: str) -> None:
 def _add(database: sqlite3.Connection, act: Act) -> int | None:
     act.time = int(time.time())
     changes = _grouped(act.changes)
-    can_undo = act.command != "undo" and bool(changes or act.moves)
+    can_undo = act.command != "undo" and bool(changes or act.moves or act.allowings)
     names = map(os.fsencode, (act.user, act.teacher))
     number = database.execute(
         "INSERT INTO acts VALUES (NULL, ?, ?, ?, ?, ?, ?, 0)",

@@ -101,6 +101,12 @@ class Copy:
         return self.overruled or self.verdict
 
     @property
+    def speaks_for_its_label(self) -> bool:
+        """A person has moved or answered it, and its label agrees with that."""
+        said = {"moved": self.side, "answered": "ham"}.get(self.cause or "")
+        return bool(said) and said == self.label
+
+    @property
     def is_read(self) -> bool:
         return bool(self.marks & Mark.SEEN.value)
 

@@ -110,3 +110,12 @@ def test_a_crash_at_any_step_leaves_the_message_once(make_sorted, then):
         if not crashed:
             break
     assert step > 10
+
+
+def test_an_answer_that_moves_nothing_has_a_source(make_sorted, kind, home):
+    mail = make_sorted(kind)
+    mail.deliver(HAM, to=mail.junk)
+    mail.sort()
+    (home / "history.db").unlink()  # As if it had been learned among many, and never named.
+    mail.answer(mail.question(HAM), "spam", HAM)
+    assert mail.identities(history("--limit", 1)[0]["source"]) == [identity(HAM)]

@@ -9,6 +9,7 @@ from spamfilter import SpamFilter
 from spamfilter.accounts.answers.pending import Clerk, note_answer, pending_answers
 from spamfilter.accounts.answers.review import ReviewList
 from spamfilter.accounts.register import Account, save_accounts
+from spamfilter.engine.senders.editing import listing_of, set_listing
 from spamfilter.errors import SpamfilterError
 from spamfilter.message.identity import identity
 from tests.support.faults import crashes
@@ -101,7 +102,9 @@ def test_mail_to_two_accounts_is_asked_about_once_and_moved_in_both(person, spam
     assert person.find(files[0], person.junk) and person.find(files[1], junk)
 
 
-def test_a_late_answer_gives_way_to_what_the_person_has_done_since(person):
+@pytest.mark.parametrize("history_days", [0, 400])
+def test_a_late_answer_gives_way_to_what_the_person_has_done_since(person, history_days):
+    (person.home / "config.toml").write_text(f"history_days = {history_days}\n")
     file = deliver(person.inbox, OFFER)
     person.run()
     noted(person.home, OFFER, "ham")
@@ -112,8 +115,11 @@ def test_a_late_answer_gives_way_to_what_the_person_has_done_since(person):
     assert not pending_answers(str(person.home))
 
 
-def test_the_answer_after_an_undo_that_failed_prevails(make_sorted, home, server):
+@pytest.mark.parametrize("history_days", [0, 400])
+def test_the_answer_after_an_undo_that_failed_prevails(make_sorted, home, server, history_days):
     server.make_home(home)
+    with open(home / "config.toml", "a") as settings:
+        settings.write(f"\nhistory_days = {history_days}\n")
     mail = make_sorted("maildir")
     mail.deliver(OFFER)
     mail.sort()
@@ -193,3 +199,17 @@ def test_a_crash_at_any_step_loses_neither_the_mail_nor_the_answer(make_sorted, 
         if not has_crashed:
             break
     assert step > 3
+
+
+@pytest.mark.parametrize("before", [None, "blocked", "allowed"])
+def test_the_undo_command_takes_back_an_allowing(person, spam_filter, before):
+    home, address = str(person.home), "ann@friend.example"
+    raw = b"From: ann@friend.example\nSubject: zebra\n\nquartz\n"
+    deliver(person.inbox, raw)
+    person.run()
+    set_listing(home, address, before)
+    Clerk(spam_filter).carry_out(noted(home, raw, "ham", allows=True))
+    assert listing_of(home, address) == "allowed"
+    assert (f"Allowed {address}: you said so" in command("history")) == (before != "allowed")
+    assert (address in command("undo")) == (before != "allowed")
+    assert (listing_of(home, address), person.held(raw)) == (before, None)

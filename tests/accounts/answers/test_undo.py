@@ -193,7 +193,7 @@ def test_a_model_that_was_imported_since_is_left_alone(person, train, tmp_path):
     train("train --spam", SPAM)
     command("export", tmp_path / "backup")
     command("import", tmp_path / "backup", "--replace")
-    assert "Left 1 alone" in command("undo")
+    assert "Left 1 label alone: the model has been replaced since." in command("undo")
     assert person.held(SPAM) == "firm spam"
 
 
