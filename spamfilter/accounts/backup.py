@@ -58,7 +58,7 @@ def export_accounts(home: str) -> list[Record]:
         accounts = load_accounts(home)
         started = [folder.name for folder in state.recall(accounts) if folder.is_started]
         return [
-            *({"account": _portable(as_table(account))} for account in accounts),
+            *({"account": _account_record(account)} for account in accounts),
             *({"started": _portable(spell_folder(name))} for name in started),
             *_copy_records(state),
         ]
@@ -112,6 +112,14 @@ def _keep_waiting(state: State, carried: Carried) -> None:
         tracing.inherit(copy, waiting[copy.identity], copy.since)
     unmet = waiting.keys() - {copy.identity for copy in known}
     state.save(found + [replace(waiting[identity], left_at=state.now) for identity in unmet])
+
+
+def _account_record(account: Account) -> Record:
+    table: Record = _portable(as_table(account))
+    # One that is called after its first folder will be called after that folder's new path.
+    if account.name == next((name for name, _ in account.places()), None):
+        del table["name"]
+    return table
 
 
 def _copy_records(state: State) -> Iterator[Record]:

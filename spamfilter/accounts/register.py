@@ -1,6 +1,7 @@
 """`accounts.toml`: each account's inbox, its Junk folder and its other followed folders."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -101,7 +102,9 @@ def select_accounts(accounts: Sequence[Account], names: Sequence[str]) -> list[A
     known = [account.name for account in accounts]
     if unknown := [name for name in names if name not in known]:
         listed = "".join(f"\n  {name}" for name in known) or " none"
-        raise ConfigError(f"There is no account {unknown[0]}. The accounts are:{listed}")
+        # Between a colon and an @ there may be a password.
+        shown = "of that name" if re.search("(?s):.*@", unknown[0]) else unknown[0]
+        raise ConfigError(f"There is no account {shown}. The accounts are:{listed}")
     return [account for account in accounts if not names or account.name in names]
 
 

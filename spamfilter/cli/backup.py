@@ -42,6 +42,11 @@ def export(
         extras = export_lists(find_home(home), user)
         extras += [] if user else export_accounts(find_home(home))
     except (ConfigError, StoreError) as error:
+        if replace and file != "-" and os.path.isfile(file):
+            raise ConfigError(
+                f"{file} was not replaced, since the new export would lack your accounts and "
+                f"lists. To export the model alone, name a new file. {error}"
+            ) from error
         extras = []
         notify(f"Only the model is exported, without your accounts and lists. {error}")
     with closing(_open(home, user)) as store, closing(export_model(store, extras)) as lines:
@@ -87,7 +92,11 @@ def import_(
     from spamfilter.engine.senders.backup import import_lists, read_list_records
 
     name = "standard input" if file == "-" else file
-    with closing(_open(home, user)) as store, open(0 if file == "-" else file, "rb") as source:
+    try:
+        source = open(0 if file == "-" else file, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise ConfigError(f"Cannot read {name}: {error.strerror}.") from error
+    with source, closing(_open(home, user)) as store:
         header, extras = import_model(
             store,
             source,

@@ -128,10 +128,14 @@ def _check_output(output: str, inputs: list[str], home: str) -> None:
 
 
 def _write(path: str, text: str) -> None:
+    from spamfilter.system.disk import private
+
     # A report quotes mail, so a new file is private to its owner.
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-    with open(descriptor, "w", encoding="utf-8") as file:
-        file.write(text)
+    try:
+        with open(path, "w", encoding="utf-8", opener=private) as file:
+            file.write(text)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _show(outcome: "Outcome", json: bool) -> None:

@@ -7,10 +7,11 @@ import pytest
 from spamfilter.accounts.backup import export_accounts, read_records
 from spamfilter.accounts.register import Account, load_accounts, save_accounts
 from spamfilter.accounts.rounds.rules import HAM_DAYS
-from spamfilter.errors import StoreError
+from spamfilter.errors import ConfigError, StoreError
 from tests.support.folders import command, deliver, make_maildir, refile
 from tests.support.mail import make_mail
 from tests.support.person import HAM, SPAM, UNSURE
+from tests.support.programs import spamfilter
 
 RESCUED = make_mail("spam", 901)
 
@@ -56,6 +57,7 @@ def test_a_restored_home_goes_on_where_it_left_off(person, tmp_path, monkeypatch
 
     assert not person.run().problems
     assert [account.inbox for account in load_accounts(person.home)] == [str(person.inbox)]
+    assert load_accounts(person.home)[0].name in (str(person.inbox), "mine")
     assert [person.held(raw) for raw in (HAM, UNSURE, SPAM, RESCUED)] == [*[None] * 3, "firm ham"]
     pass_days(1)
     person.run()
@@ -77,3 +79,20 @@ def test_a_malformed_record_is_refused(person, home, change):
     *records, last = export_accounts(str(home))
     with pytest.raises(StoreError, match="Nothing was imported"):
         read_records([*records, {"copy": last["copy"] | change}])
+
+
+@pytest.mark.parametrize("damaged", ["accounts.toml", "allowed.txt"])
+def test_the_model_alone_never_replaces_an_export(person, home, tmp_path, damaged):
+    backup = tmp_path / "backup"
+    command("export", backup)
+    whole = backup.read_bytes()
+    (home / damaged).write_bytes(b"\0")
+    with pytest.raises(ConfigError, match=f"was not replaced.*{damaged}"):
+        command("export", backup, "--replace")
+    assert backup.read_bytes() == whole
+    assert b"Only the model" in spamfilter("export", tmp_path / "new", "--replace").stderr
+
+
+def test_a_missing_export_is_named_plainly(tmp_path):
+    with pytest.raises(ConfigError, match=r"^Cannot read .*gone: No such file"):
+        command("import", tmp_path / "gone")

@@ -139,3 +139,9 @@ def test_output_neither_destroys_the_input_nor_fails_in_silence(tmp_path):
     assert call("-p", "-I", path, "-O", path).returncode == 3
     assert path.read_bytes() == HAM
     assert call("-pe", "-O", "/dev/full", stdin=HAM).returncode == 3
+
+
+@pytest.mark.parametrize("option", ["-I", "-O", "-B"])
+def test_a_file_that_cannot_be_opened_is_named_plainly(tmp_path, option):
+    done = call(option, tmp_path / "no/such")
+    assert done.returncode == 3 and b"no/such: No such file or directory." in done.stderr

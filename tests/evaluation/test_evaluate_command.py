@@ -144,3 +144,8 @@ def test_a_report_on_two_empty_messages_is_still_a_report(tmp_path):
     done = spamfilter("evaluate", "--index", tmp_path / "index", "--compare", "--report", report)
     assert b"Warning" not in done.stderr
     assert "Replayed 1 ham and 1 spam" in Page(report).text
+
+
+def test_a_file_that_cannot_be_written_is_named_plainly(folders):
+    done = spamfilter("evaluate", *folders, "--scores", "/dev/full", status=1)
+    assert b"Cannot write /dev/full: No space" in done.stderr

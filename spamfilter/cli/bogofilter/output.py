@@ -40,7 +40,10 @@ def version() -> str:
 
 
 def complain(error: BaseException) -> None:
-    say(describe_fault(error))
+    if isinstance(error, OSError) and error.filename:
+        say(f"Cannot open {error.filename}: {error.strerror}.")
+    else:
+        say(describe_fault(error))
 
 
 def say(text: str) -> None:

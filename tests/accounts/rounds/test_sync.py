@@ -189,3 +189,10 @@ def test_a_password_in_an_address_is_not_repeated(words, scheme):
     with pytest.raises(ConfigError, match="must not hold a password") as refusal:
         command(*words, f"{scheme}://me:hunter2@127.0.0.1/Junk")
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ["imaps://me:hunter2@127.0.0.1", "me:hunter2@127.0.0.1"])
+def test_a_password_in_an_accounts_name_is_not_repeated(person, name):
+    with pytest.raises(ConfigError, match="no account") as refusal:
+        command("run", "--account", name)
+    assert "hunter2" not in str(refusal.value)
