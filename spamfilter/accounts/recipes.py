@@ -26,7 +26,7 @@ def ways_to_run(accounts: Sequence[Account], home: str) -> str:
         paragraphs[:0] = [
             "If procmail delivers your mail, it can file spam on arrival. "
             "Put this at the top of ~/.procmailrc:",
-            _procmail_recipe(home, local[0].junk),
+            _procmail_recipe(home, local[0]),
         ]
     return "\n\n".join(paragraphs)
 
@@ -70,8 +70,11 @@ def _cron_line(home: str) -> str:
     return f"{EVERY_FIVE_MINUTES} {command} >/dev/null".replace("%", r"\%")
 
 
-def _procmail_recipe(home: str, junk: str) -> str:
-    start, target = (":0a", f"{junk}/") if Path(junk).is_dir() else (":0a:", junk)
+def _procmail_recipe(home: str, account: Account) -> str:
+    junk = account.junk
+    # One that is yet to be created will be of the inbox's kind.
+    is_maildir = Path(junk if Path(junk).exists() else account.inbox).is_dir()
+    start, target = (":0a", f"{junk}/") if is_maildir else (":0a:", junk)
     return "\n".join(
         [
             f"SPAMFILTER_HOME={shlex.quote(home)}",

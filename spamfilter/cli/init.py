@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -58,7 +59,9 @@ def init(
     """
     from spamfilter.accounts.choice import choose_folders
     from spamfilter.accounts.finding import discovery
+    from spamfilter.accounts.finding.grouping import lacking_junk
     from spamfilter.accounts.finding.servers import introduce_senders
+    from spamfilter.accounts.rounds.database import current_accounts
     from spamfilter.accounts.rounds.round import open_round
     from spamfilter.cli.offers import agrees, put_to_work
     from spamfilter.engine.spam_filter import SpamFilter
@@ -68,7 +71,10 @@ def init(
     with SpamFilter(home, workers=CORES) as spam_filter:
         config = spam_filter.config
         found = discovery.propose(places or (), followable(spam_filter, ham, spam), config)
-        _show_proposal(found)
+        new_junk = list(lacking_junk(current_accounts(spam_filter.home), found, config))
+        if (ham or spam) and not places:
+            new_junk = []  # Only the folders that are named are wanted.
+        _show_proposal(found, new_junk)
         chosen = {folder.name: folder.label for folder in found if folder.label}
         if not chosen:
             raise ConfigError(
@@ -80,16 +86,20 @@ def init(
             print("Nothing was changed. To choose for yourself, edit this command:")
             print(printable(shlex.join(["spamfilter", "init", *options])))
             return
+        found += new_junk
         can_sort = {"inbox", "junk"} <= {each.role for each in found if each.kind != "other"}
         question = "Unsure mail stays in the inbox. Move it to a folder, Unsure?"
         with_unsure = unsure_folder or (can_sort and not yes and agrees(question))
         accounts = choose_folders(spam_filter.home, found, with_unsure=with_unsure)
         with open_round(spam_filter, progress=with_progress) as round:
+            round.learn_afresh(chosen)
             report = round.serve(sort=False)
             show_folders(report)
             show_learning(report)
             show_troubles(report)
-            if allowed := introduce_senders(spam_filter.home, config, accounts):
+            listed = {folder.name for folder in report.sizes}
+            present = [each if each.junk in listed else replace(each, junk="") for each in accounts]
+            if allowed := introduce_senders(spam_filter.home, config, present):
                 print(printable(allowed))
             some_ham, some_spam = (list(round.sample(label)) for label in LABELS)
         # A server's mail that an earlier round has learned is not downloaded again for this.
@@ -114,7 +124,7 @@ def _is_accepted() -> bool:
         ) from None
 
 
-def _show_proposal(found: "list[Found]") -> None:
+def _show_proposal(found: "list[Found]", new_junk: "list[Found]") -> None:
     left_out = {
         "trash": "deleted mail",
         "sent": "your own mail: the people you wrote to are allowed",
@@ -127,5 +137,7 @@ def _show_proposal(found: "list[Found]") -> None:
     for folder in found:
         why = "" if folder.label else f"  ({left_out[folder.role]})"
         print(f"{folder.label or 'skip':<4}  {printable(folder.name)}{why}")
+    for folder in new_junk:
+        print(f"spam  {printable(folder.name)}  (`run` will create it, to move spam into)")
     if found:
         print()

@@ -2,10 +2,12 @@
 
 import re
 import subprocess
+import uuid
 
 import pytest
 
 from spamfilter.accounts.register import Account, load_accounts
+from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.folders import command, deliver, make_maildir, snapshot
 from tests.support.mail import as_mbox, make_mail, make_many
 from tests.support.programs import require, spamfilter
@@ -43,7 +45,7 @@ def test_every_account_is_recorded_with_its_own_junk(user, home):
             "Mail/a/Unsure": "unsure",
         },
         "Mail/b/Inbox": {"Mail/b/Inbox": "inbox", "Mail/b/Spam": "junk", "Mail/b/Unsure": "unsure"},
-        "Mail/c/INBOX": {"Mail/c/INBOX": "inbox"},
+        "Mail/c/INBOX": {"Mail/c/INBOX": "inbox", "Mail/c/Junk": "junk", "Mail/c/Unsure": "unsure"},
         "spool": {"spool": "inbox", "mbox": "archive"},
     }
 
@@ -115,3 +117,44 @@ def test_trains_touching_nothing_else_and_its_recipes_work(user, maildir, tmp_pa
     assert done.stdout + done.stderr == b""
     assert len(list((maildir / ".Junk/new").iterdir())) == 2
     assert b"Waiting, with no label yet: 3" in spamfilter("sync").stdout
+
+
+def test_a_second_init_learns_what_was_undone(maildir):
+    command("init", "--yes")
+    command("undo")
+    assert "Learned 0 new" in command("run")
+    assert "Learned 240 new" in command("init", "--yes")
+
+
+def test_a_maildir_without_junk_gets_one_from_the_first_run(user, home):
+    inbox = make_maildir(user / "Maildir", make_many("ham", 60))
+    before = snapshot(user)
+    for _ in range(2):
+        said = command("init", "--yes")
+        assert f"spam goes to {inbox}/.Junk" in said
+        assert f"'{inbox}/.Junk/'" in said, "procmail would make an mbox of it"
+    command("sync")
+    command("run", "--dry-run")
+    assert snapshot(user) == before and not (inbox / ".Junk").exists()
+    file = deliver(inbox, b"From: pest@spam.example\nSubject: buy\n\nnow\n")
+    command("block", "pest@spam.example")
+    command("run")
+    assert not file.exists() and len(list(inbox.glob(".Junk/[cn][ue][rw]/*"))) == 1
+
+
+@pytest.mark.parametrize("prefix", ["", "INBOX."])
+def test_an_imap_account_without_junk_gets_one_from_the_first_run(home, prefix):
+    home.mkdir()
+    (home / "config.toml").write_text(f'imap_password_command = "echo {PASSWORD}"\n')
+    name = uuid.uuid4().hex
+    namespace = f"namespace inbox {{\nprefix = {prefix}\nmailbox Junk {{\nauto = no\n}}\n}}"
+    with Dovecot(namespace) as server, server.client(name) as client:
+        client.append("INBOX", make_mail("ham", 1))
+        before = client.list_folders()
+        assert f"spam goes to {server.url(name, prefix + 'Junk')}" in command(
+            "init", server.url(name), "--yes"
+        )
+        command("sync")
+        assert client.list_folders() == before
+        command("run")
+        assert client.folder_exists(f"{prefix}Junk")

@@ -1,12 +1,13 @@
 """Put each folder that is to be followed into the account that it belongs to."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from spamfilter.accounts.finding.discovery import Found, propose
 from spamfilter.accounts.register import LABEL_OF, Account
 from spamfilter.config import Config
 from spamfilter.mailboxes import IMAP_SCHEMES
+from spamfilter.mailboxes.imap.folder import ImapMailbox
 from spamfilter.mailboxes.maildir import is_maildir
 from spamfilter.results import Label
 
@@ -51,6 +52,33 @@ def add_folders(accounts: list[Account], found: Iterable[Found]) -> list[Account
 
 def without_empty(accounts: Iterable[Account]) -> list[Account]:
     return [account for account in accounts if any(account.places())]
+
+
+def lacking_junk(
+    accounts: list[Account], found: Sequence[Found], config: Config
+) -> Iterator[Found]:
+    """Name a Junk folder for each Maildir or IMAP inbox that would have no folder of spam."""
+    kinds = {folder.name: folder.kind for folder in found}
+    accounts = add_folders(accounts, found)
+    taken = {*kinds, *(name for account in accounts for name, _ in account.places())}
+    for account in accounts:
+        kind = kinds.get(account.inbox)
+        if kind in ("imap", "maildir") and not (account.junk or account.spam):
+            name = _new_junk(account, config)
+            if name not in taken:
+                yield Found(name, "junk", kind)
+
+
+def _new_junk(account: Account, config: Config) -> str:
+    if account.inbox.startswith(IMAP_SCHEMES):
+        with ImapMailbox(account.inbox, "", config) as inbox:
+            return inbox.top_folder("Junk")
+    store = _parent_store(account.inbox)
+    has_plain_names = any(
+        os.path.dirname(name) == store and not os.path.basename(name).startswith(".")
+        for name in (account.inbox, *account.ham)
+    )
+    return os.path.join(store, "Junk" if has_plain_names else ".Junk")
 
 
 def unsure_beside(junk: str) -> str:

@@ -1,5 +1,6 @@
 """A round's way to the mail: each folder opened once, and each message downloaded once."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -60,6 +61,16 @@ class Fetcher:
         mailbox = open_destination(folder.name, self._home, self._config, self.mailbox(source))
         self.use(self._stack.enter_context(mailbox))
         mailbox.append([])
+
+    def is_missing(self, folder: Folder) -> bool:
+        if not is_remote(folder):
+            return not os.path.exists(folder.name)
+        from spamfilter.mailboxes.imap.folder import ImapMailbox  # It loads the IMAP library.
+
+        with self.noting_failure(folder):
+            if isinstance(mailbox := self.mailbox(folder), ImapMailbox):
+                return all(each.url != mailbox.name for each in mailbox.account_folders())
+        return False
 
     def mailbox(self, folder: Folder) -> Mailbox:
         if folder.name not in self._mailboxes:

@@ -4,8 +4,7 @@
 """
 
 import math
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -143,6 +142,16 @@ class Round(Step):
         self._judge.meet(list(chain.from_iterable(unsettled.values())))
         return unsettled
 
+    def learn_afresh(self, names: Container[str]) -> None:
+        """Have `serve` learn what `undo` made the model forget in these folders."""
+        for folder in (folder for name, folder in self.followed.items() if name in names):
+            undone = [copy for copy in self._state.settled(folder) if copy.cause == "undone"]
+            held = self._spam_filter.learned([copy.identity or b"" for copy in undone])
+            for copy, learned in zip(undone, held, strict=True):
+                if not learned:
+                    copy.cause, copy.owed = "found", "restore"
+            self._state.update(undone, "cause", "owed")
+
     def note_own_teaching(self) -> None:
         """Spare the next round the search for what others have taught."""
         self._state.set_note("model mark", model_mark(self._spam_filter))
@@ -165,12 +174,9 @@ class Round(Step):
         for account in () if self._dry_run else sorting:
             self._prepare(account)
         folders = [self.followed[name] for account in accounts for name, _ in account.places()]
-        # An Unsure folder is created by the first round that sorts.
-        creates = {account.unsure for account in sorting if not self._dry_run}
-        unsettled = self.look_through(
-            [f for f in folders if f.place != "unsure" or f.is_started or f.name in creates],
-            mend=sort,
-        )
+        preparing = () if self._dry_run else sorting
+        unmade = [f for each in accounts if each not in preparing for f in self._unmade(each)]
+        unsettled = self.look_through([f for f in folders if f not in unmade], mend=sort)
         for account in sorting:
             inbox = self.followed[account.inbox]
             if inbox not in self._report.problems:
@@ -186,6 +192,14 @@ class Round(Step):
         self._sent.finish(folders)
         self.note_own_teaching()
 
+    def _unmade(self, account: Account) -> Iterator[Folder]:
+        """Yield the folders that are left for the first round that sorts to create."""
+        for folder in self._targets(account).values():
+            if not folder.is_started and (
+                folder.place == "unsure" or (account.is_sorted and self._fetcher.is_missing(folder))
+            ):
+                yield folder
+
     def _prepare(self, account: Account) -> None:
         """Mend what a crash left, and create a Junk or Unsure folder that is missing."""
         inbox = self.followed[account.inbox]
@@ -194,7 +208,7 @@ class Round(Step):
             for folder in self._targets(account).values():
                 with self._fetcher.noting_failure(folder):
                     # Some mail programs delete an mbox when it is emptied.
-                    is_gone = not is_remote(folder) and not os.path.exists(folder.name)
+                    is_gone = not is_remote(folder) and self._fetcher.is_missing(folder)
                     if is_gone or not folder.is_started:
                         self._fetcher.create(folder, inbox)
                     self._fetcher.mailbox(folder).recover()

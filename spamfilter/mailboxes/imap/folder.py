@@ -20,7 +20,7 @@ from spamfilter.mailboxes.framing import MAX_MESSAGE_BYTES, too_large
 from spamfilter.mailboxes.imap import commands
 from spamfilter.mailboxes.imap.address import message_address, parse_address, split_message_address
 from spamfilter.mailboxes.imap.fetching import Fetcher
-from spamfilter.mailboxes.imap.listing import ImapFolder, list_folders, search_marks
+from spamfilter.mailboxes.imap.listing import ImapFolder, list_folders, own_prefix, search_marks
 from spamfilter.mailboxes.imap.session import Session
 from spamfilter.mailboxes.imap.waiting import folder_changes
 from spamfilter.mailboxes.marks import KEYWORDS, Mark
@@ -78,6 +78,10 @@ class ImapMailbox(Mailbox):
 
     def account_folders(self) -> list[ImapFolder]:
         return self._session.run(partial(list_folders, account=self._account))
+
+    def top_folder(self, name: str) -> str:
+        """Return the address that a folder of this name has at the top of the account."""
+        return self._account.url(self._session.run(own_prefix) + name)
 
     def describe(self) -> ImapFolder:
         folders = self.account_folders()

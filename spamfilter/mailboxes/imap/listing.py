@@ -45,6 +45,11 @@ def list_folders(client: IMAPClient, account: Account) -> list[ImapFolder]:
     return folders
 
 
+def own_prefix(client: IMAPClient) -> str:
+    """Return what a new folder's name must start with. Some servers keep all below the inbox."""
+    return next((prefix for prefix, is_own in _namespaces(client).items() if is_own), "")
+
+
 def _namespaces(client: IMAPClient) -> dict[str, bool]:
     """Say for each prefix of folder names whether it is the user's own."""
     if not client.has_capability("NAMESPACE"):
