@@ -1,4 +1,4 @@
-"""The README's procmail recipe and those in docs/recipes.md, run by an ordinary account."""
+"""The recipes in docs/recipes.md, run by an ordinary account."""
 
 import os
 import pty
