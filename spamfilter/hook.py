@@ -121,6 +121,7 @@ def _score_alone(home: str, raw: bytes, user: str) -> bytes:
     if not home:
         _trace("error", "this account has no home directory, so the hook needs --home DIR")
         return _unscored("no-home")
+    import gc
     import signal
 
     from spamfilter.delivery.reasons import describe_fault, reason_for
@@ -128,6 +129,8 @@ def _score_alone(home: str, raw: bytes, user: str) -> bytes:
     # Should the parent be killed, nobody else would end a child that hangs.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(DEADLINE_SECONDS + 1)
+    # This process ends with the message, so collecting garbage would only add a twentieth.
+    gc.disable()
     # Each BLAS thread takes 40 MB of address space, and Dovecot allows 256.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:

@@ -4,7 +4,6 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamfilter.engine.classifiers import CLASSIFIERS, Classifier
 from spamfilter.engine.combiner import PRIOR
@@ -17,7 +16,7 @@ from spamfilter.features.fields import FIELD_NAMES, TOKENIZER_VERSION
 from spamfilter.features.tokens import HASH_BITS, TOKEN_BITS
 from spamfilter.features.vocabulary import UNKNOWN
 from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
-from spamfilter.system.arrays import Integers, Tokens, distinct
+from spamfilter.system.arrays import Integers, Mask, Tokens, distinct
 
 _RECORD = np.dtype([("low", "<u4"), ("high", "u1"), ("ham", "<u4"), ("spam", "<u4")])
 _SHARDS_AT_ONCE = 1024
@@ -28,7 +27,7 @@ def shard_of(tokens: Tokens) -> Integers:
     return (tokens.view(np.int64) >> (HASH_BITS - SHARD_BITS)) & (SHARDS - 1)
 
 
-def _missing(tokens: Tokens | None, loaded: NDArray[np.bool_]) -> Integers:
+def _missing(tokens: Tokens | None, loaded: Mask) -> Integers:
     # A batch this large touches nearly every shard, and more such batches will follow.
     if tokens is None or len(tokens) > SHARDS or loaded.all():
         return (~loaded).nonzero()[0]

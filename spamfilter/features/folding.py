@@ -7,17 +7,18 @@ from functools import cache, lru_cache
 
 from spamfilter.errors import ConfigError
 from spamfilter.features.lookalikes import SCRIPTS, unmasked
+from spamfilter.system.patterns import seldom
 
 # Normalising is slow, and quadratic in a run of accents, so it sees only short runs of non-ASCII.
 # Decomposed form lets a run be folded without the ASCII letter before it.
-_FOREIGN_RUN = re.compile(r"([^\x00-\x7f][^\x00-\x7f]{0,199})")
+_FOREIGN_RUN = seldom(r"([^\x00-\x7f][^\x00-\x7f]{0,199})")
 # Thai, Lao, Myanmar, Khmer, kana and Han.
-_UNSPACED = (
+_UNSPACED = seldom(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff"
     "\U00020000-\U0003ffff]+)"
 )
-_HANGUL = re.compile("[\u1100-\u11ff]+")
-_LATIN_VARIANT = re.compile("LATIN (?:LETTER SMALL CAPITAL|SMALL LETTER SCRIPT) ([A-Z])")
+_HANGUL = seldom("[\u1100-\u11ff]+")
+_LATIN_VARIANT = seldom("LATIN (?:LETTER SMALL CAPITAL|SMALL LETTER SCRIPT) ([A-Z])")
 _INVISIBLE_MARKS = frozenset([0x34F, 0x115F, 0x1160, *range(0xFE00, 0xFE10)])
 
 
@@ -41,15 +42,9 @@ def _fold_run(run: str) -> str:
         return run
     # A Korean syllable is up to nine bytes in letters, and a word's hash takes only sixteen.
     run = _HANGUL.sub(lambda letters: unicodedata.normalize("NFC", letters[0]), run)
-    pieces = _unspaced().split(run)
+    pieces = _UNSPACED.split(run)
     pieces[1::2] = map(_character_pairs, pieces[1::2])
     return " ".join(pieces)
-
-
-@cache
-def _unspaced() -> re.Pattern[str]:
-    # Compiling so wide a class takes milliseconds, which most deliveries need not pay.
-    return re.compile(_UNSPACED)
 
 
 @lru_cache(maxsize=16384)

@@ -1,6 +1,6 @@
 """Read letters of other scripts as the Latin ones that they stand in for."""
 
-import re
+from spamfilter.system.patterns import seldom
 
 # Cyrillic, Greek and Armenian letters that common fonts draw like the Latin letter.
 _LOOKALIKES = {
@@ -11,13 +11,13 @@ _LOOKALIKES = {
 }  # fmt: skip
 _TO_LATIN = {ord(letter): latin for latin, letters in _LOOKALIKES.items() for letter in letters}
 
-SCRIPTS = re.compile("[\u0370-\u058f]")
+SCRIPTS = seldom("[\u0370-\u058f]")
 """Any letter of those scripts."""
 _UNSEEN = "\xad\u0300-\u036f\u200b-\u200f\u2060\ufeff"
-_NEXT_TO_LATIN = re.compile(
+_NEXT_TO_LATIN = seldom(
     f"{SCRIPTS.pattern}(?:(?<=[a-zA-Z].)|(?<=[a-zA-Z][{_UNSEEN}].)|[{_UNSEEN}]*+[a-zA-Z])"
 )
-_WORD = re.compile(f"([a-zA-Z\xc0-\u024f\u0370-\u058f{_UNSEEN}]+)")
+_WORD = seldom(f"([a-zA-Z\xc0-\u024f\u0370-\u058f{_UNSEEN}]+)")
 
 
 def unmasked(text: str) -> str:

@@ -8,20 +8,22 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
+from spamfilter.system.patterns import seldom
+
 MAX_HEADERS = 8
 _MAX_HEADER_BYTES = 8000
 
 # A string that is never closed runs to the end, so that no quote is tried twice.
 _QUOTED = r'"(?:[^"\\]|\\.)*"?'
 # Text that a sender chose is echoed in comments and quoted strings, and must stay inside them.
-_BRACKETS = re.compile(r'\\.|[()"]', re.DOTALL)
+_BRACKETS = seldom(r'\\.|[()"]', re.DOTALL)
 # A semicolon; or `method=result`, `method/1=result` or `type.property=value`; or what to skip.
-_PIECE = re.compile(
+_PIECE = seldom(
     rf"(;)|([\w-]++)(?:\s*+\.\s*+([\w-]++)|\s*+/\s*+\d++)?\s*+=\s*+((?:[^\s;\"]++|{_QUOTED})*)"
     rf"|{_QUOTED}|[\w.-]++",
     re.DOTALL,
 )
-_SERVER = re.compile(rf"\s*+({_QUOTED}|[^\s;=\"]++)(?:\s++\d++)?\s*+(?:;|\Z)")
+_SERVER = seldom(rf"\s*+({_QUOTED}|[^\s;=\"]++)(?:\s++\d++)?\s*+(?:;|\Z)")
 
 
 class Check(NamedTuple):

@@ -8,6 +8,8 @@ from itertools import islice
 
 import webencodings
 
+from spamfilter.system.patterns import seldom
+
 # Detection is slow. A stray sign or accent cannot settle it, and a few lines of them do.
 _ASCII = bytes(range(0x80))
 _MIN_TELLING_BYTES = 2
@@ -15,7 +17,7 @@ _DETECTION_LINES = 6
 _DETECTION_BYTES = 400
 _MAX_LINES, _MAX_LINE_BYTES = 20_000, 200_000
 # Markup and English say nothing of the charset, and may fill a very long line.
-_LONG_ASCII = re.compile(rb"(?<![\x1b -~])([ -~]{40})[ -~]{100,}([ -~]{40})")
+_LONG_ASCII = seldom(rb"(?<![\x1b -~])([ -~]{40})[ -~]{100,}([ -~]{40})")
 # What mail comes in without a label. Rarer charsets would mostly be wrong guesses.
 _DETECTED = (
     *(
@@ -41,16 +43,16 @@ _BASE64_DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz012345678
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_DIGITS))
 _PLAIN_BASE64 = _BASE64_DIGITS + b"=\n"
 # A list server's footer opens with a rule or with words.
-_FOOTER = re.compile(rb"\n(?:[-_]{2}|[^ \n]++ ++\S[^\n]*+)")
+_FOOTER = seldom(rb"\n(?:[-_]{2}|[^ \n]++ ++\S[^\n]*+)")
 # Base64 that spaces have got into: it has long runs, or capitals where words have none.
-_SPACED_BASE64 = re.compile(rb"[A-Za-z0-9+/=\s]++")
-_UNLIKE_WORDS = re.compile(rb"[a-z0-9][A-Z]|[A-Z][A-Z][a-z0-9]|=|[A-Z]{12}")
+_SPACED_BASE64 = seldom(rb"[A-Za-z0-9+/=\s]++")
+_UNLIKE_WORDS = seldom(rb"[a-z0-9][A-Z]|[A-Z][A-Z][a-z0-9]|=|[A-Z]{12}")
 _BYTES_FOR_UNLIKENESS = 15
 # Some mailers encode and pad each line or paragraph by itself.
-_NEXT_BLOCK = re.compile(rb"=\s*+(?=[A-Za-z0-9+/]{20}|[A-Za-z0-9+/]++=)")
+_NEXT_BLOCK = seldom(rb"=\s*+(?=[A-Za-z0-9+/]{20}|[A-Za-z0-9+/]++=)")
 _MAX_BLOCKS = 5000
 
-_ENCODED_WORD = re.compile(rb"=\?([^?\s*]*+)[^?\s]*+\?([bq])\?([^?]*+)\?=", re.IGNORECASE)
+_ENCODED_WORD = seldom(rb"=\?([^?\s*]*+)[^?\s]*+\?([bq])\?([^?]*+)\?=", re.IGNORECASE)
 
 
 def decode_text(data: bytes, charset: str) -> str:

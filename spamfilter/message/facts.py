@@ -11,6 +11,7 @@ from typing import NamedTuple
 from spamfilter.message.authentication import topmost_report
 from spamfilter.message.domains import is_ip_address, registered_domain
 from spamfilter.message.source import BARE_ADDRESS, HOST, Address, domain_of, read_address
+from spamfilter.system.patterns import seldom
 
 _MAX_HOPS = 8
 _MAX_SENDER_CHARACTERS = 500
@@ -33,7 +34,7 @@ _RESULTS = frozenset(
 _AGREEMENT_STEPS = (2, 4, 6)
 
 _ID_HOST = re.compile(rb"@" + HOST)
-_SIGNER = re.compile(rb";\s*+d\s*+=\s*+" + HOST)
+_SIGNER = seldom(rb";\s*+d\s*+=\s*+" + HOST)
 _NAME_WORD = re.compile(r"[^\W\d_]{3,}")
 _LINK_HOST = re.compile(r" ([\w.-]++|\[)")
 _BETWEEN_HOSTS = bytes.maketrans(b"\t\n()=", b"     ").lower()

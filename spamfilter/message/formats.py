@@ -5,18 +5,20 @@ import re
 from contextlib import suppress
 from itertools import islice
 
+from spamfilter.system.patterns import seldom
+
 # A line that goes on ends in a space. The next repeats its quote marks, and may be space-stuffed.
-_SOFT_BREAK = re.compile(r" \n(?<!^-- \n)>*+ ?", re.MULTILINE)
+_SOFT_BREAK = seldom(r" \n(?<!^-- \n)>*+ ?", re.MULTILINE)
 
 _MAX_CALENDAR_CHARACTERS = 100_000
 _MAX_PROPERTIES = 100
-_FOLD = re.compile(r"\n[ \t]")
-_SHOWN_PROPERTY = re.compile(
+_FOLD = seldom(r"\n[ \t]")
+_SHOWN_PROPERTY = seldom(
     r"^(?:SUMMARY|DESCRIPTION|LOCATION|COMMENT|URL|X-ALT-DESC)[;:].*+", re.MULTILINE | re.IGNORECASE
 )
 
 # Only lines of the encoding's own shape are cut, so that no prose can be passed off as a file.
-_UUENCODED = re.compile(
+_UUENCODED = seldom(
     r"""\nbegin(?:
         \ [0-7]{3,4}\ (.++)\n(?:M[ -`]{60,61}+\n)*(?:(?:[ -M`][ -`]{0,61}+)?\n){0,2}end\b
       | \ [0-7]{3,4}\ (.++)(?:\nM[ -`]{60,61}+(?![^\n]))+  # a file that was cut short
@@ -24,7 +26,7 @@ _UUENCODED = re.compile(
     )""",
     re.VERBOSE,
 )
-_UUENCODED_LINE = re.compile(rb"^[!-M][ -`]++$", re.MULTILINE)
+_UUENCODED_LINE = seldom(rb"^[!-M][ -`]++$", re.MULTILINE)
 
 
 def unflowed(text: str) -> str:

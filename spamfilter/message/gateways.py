@@ -9,9 +9,10 @@ from functools import partial
 from urllib.parse import unquote
 
 from spamfilter.message.decoding import decode_base64
+from spamfilter.system.patterns import seldom
 
 _DIGITS_64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
-_STAND_IN = re.compile(r"\*(?:\*([\w-]))?", re.ASCII)
+_STAND_IN = seldom(r"\*(?:\*([\w-]))?", re.ASCII)
 
 
 def _parameter(names: str, rest: str) -> str:
@@ -75,7 +76,7 @@ _GATEWAYS: dict[str, Callable[[str], str]] = {
 _READERS = list(_GATEWAYS.values())
 # A pattern that ends with the host's name must end where the host does. The group that tells which
 # one matched comes last, so that `re` can rule each out by its first letter.
-_WRAPPED = re.compile(
+_WRAPPED = seldom(
     rf"(?:[\w-]++\.){{0,4}}?(?:{'|'.join(f'(?:{start})()' for start in _GATEWAYS)})"
     r"(?:(?<=[/_])|(?=[/?]))",
     re.ASCII,

@@ -4,6 +4,7 @@ import re
 from itertools import compress, islice
 
 from spamfilter.message.separator import SEPARATOR_START
+from spamfilter.system.patterns import seldom
 from spamfilter.system.scanning import find
 
 # Past this many lines, only the first of each standard header is looked for.
@@ -18,8 +19,8 @@ STANDARD_HEADERS = tuple(_STANDARD_NAMES.split())
 # The start of each line that is not folded into the last, with the header's name if it has one.
 # A byte-order mark may be anywhere, since delivery puts its headers above the file's first line.
 _LINE = re.compile(rb"\n(?![ \t])(?:(?:\xef\xbb\xbf|)([!-9;-~]{1,200}+)[ \t]*+:(?!//)|)")
-_STRAY_SEPARATOR = re.compile(rb"\n(?:\xef\xbb\xbf)?>*+%s[^\n]*+" % SEPARATOR_START)
-_QUOTED_FROM = re.compile(rb"\n>++From ")
+_STRAY_SEPARATOR = seldom(rb"\n(?:\xef\xbb\xbf)?>*+%s[^\n]*+" % SEPARATOR_START)
+_QUOTED_FROM = seldom(rb"\n>++From ")
 
 
 def plain_lines(raw: bytes) -> bytes:

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from spamfilter.message.domains import MAX_HOST_CHARACTERS, is_top_level
 from spamfilter.message.gateways import wrapped_target
+from spamfilter.system.patterns import seldom
 
 # A host and the start of a path. The rest is mostly a serial number.
 _KEPT_CHARACTERS = 60
@@ -15,7 +16,7 @@ _MAX_BARE_LINKS = 1000
 
 # Each pattern that scans a whole text opens with a literal, which `re` finds many times faster.
 _LINK = re.compile(r"://([^\t-\r \"'<>]{1,8000}+)")
-_ASCII_ENTITY = re.compile(
+_ASCII_ENTITY = seldom(
     r"&(?:#0{0,20}(?:4[5-9]|5\d|6[4-9]|[7-9]\d|1[01]\d|12[0-2])(?!\d);?"
     r"|#[xX]0{0,20}(?:2[d-fD-F]|3[\daA]|[4-7][\da-fA-F])(?![\da-fA-F]);?"
     r"|(?:colon|sol|bsol|period|commat);)"
@@ -25,16 +26,16 @@ _TELLING_DOT = re.compile(
     r"\.(?:(?<=[wW]{3}\.)\w|(?:com|net|org|info|biz|COM|NET|ORG)\b|[a-zA-Z]{2,24}+[/\\])"
 )
 _HOST_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
-_BARE_LINK = re.compile(
+_BARE_LINK = seldom(
     r"(?P<www>www\.)?(?:[\w-]++\.)+(?P<top>[a-z]{2,24}+)(?![\w@=-]|\.\w)(?::\d++)?"
     r"(?P<path>[/\\][^\s\"'<>]*+)?",
     re.ASCII | re.IGNORECASE,
 )
 _FAMILIAR_TOPS = ("com", "net", "org", "info", "biz")
-_SCHEME = re.compile(r"(?:[a-zA-Z]++:(?=[/\\]))?[/\\]*+")
+_SCHEME = seldom(r"(?:[a-zA-Z]++:(?=[/\\]))?[/\\]*+")
 # A browser skips slashes and a user's name, as in "https://bank.example@thief.example/".
 _HOST_AND_PATH = re.compile(r"[/\\]*+(?:[^/\\?#@]*+@)*([^?#\s]*+)")
-_LINK_END = re.compile(r"[\s\"'<>]")
+_LINK_END = seldom(r"[\s\"'<>]")
 
 
 def find_links(text: str, is_html: bool) -> list[str]:

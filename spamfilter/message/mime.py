@@ -10,6 +10,7 @@ from spamfilter.message.decoding import decode_base64, decode_text
 from spamfilter.message.formats import signed_content, undo_uuencoding, unflowed
 from spamfilter.message.headers import plain_lines, split_headers, unquote_from
 from spamfilter.message.parameters import read_parameters
+from spamfilter.system.patterns import seldom
 from spamfilter.system.scanning import find
 
 # Past these limits the rest of a message is left unread, and it is scored on what came before.
@@ -24,8 +25,8 @@ _TYPE, _ENCODING, _DISPOSITION = (
     b"content-disposition",
 )
 _MEDIA_TYPE = re.compile(rb"[\s\"]*([\w.+-]+/[\w.+-]+)")
-_AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*+(?:\n|\Z)")
-_LIKELY_BOUNDARY = re.compile(rb"\n--(\S{1,200}+)[ \t]*+\n(?i:content-)")
+_AFTER_BOUNDARY = seldom(rb"(--)?[ \t]*+(?:\n|\Z)")
+_LIKELY_BOUNDARY = seldom(rb"\n--(\S{1,200}+)[ \t]*+\n(?i:content-)")
 _ATTACHED_MESSAGE = ("message/rfc822", "message/global")
 _SMIME = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 

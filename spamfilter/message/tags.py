@@ -1,7 +1,8 @@
 """Take out the tags that other filters put in a subject, such as `***SPAM***` and `{Spam?}`."""
 
 import re
-from functools import cache
+
+from spamfilter.system.patterns import seldom
 
 _VERDICT = (
     "(?:spam(?:verdacht)?|junk|phish(?:ing)?|virus|infected|disarmed|bulk|suspicious|спам|pourriel)"
@@ -20,20 +21,15 @@ _BETWEEN_MARKS = (
 )
 _PREFIX = r"(?<![^\s:])(?<!\w )(?-i:SPAM(?:[ -](?:LOW|MED|HIGH))?):"
 _SCORE_AFTER = r"(?: ?[\[(]-?\d++\.\d[\d./ ]*+[\])])?"
+_TAG = seldom(rf"(?i)(?:{_BRACKETED}|{_BETWEEN_MARKS}|{_PREFIX}){_SCORE_AFTER}:? ?")
 
 # Looking for a whole tag is slow, and these rule most mail out.
 _IN_SUBJECT = re.compile(_VERDICT)
 _IN_TEXT = re.compile(r"S(?:PAM|pam)[\d .,:=/?!(-]{0,12}+[\]})*]")
 
 
-@cache
-def _tag() -> re.Pattern[str]:
-    # Compiling takes milliseconds, which most deliveries need not pay.
-    return re.compile(rf"(?i)(?:{_BRACKETED}|{_BETWEEN_MARKS}|{_PREFIX}){_SCORE_AFTER}:? ?")
-
-
 def untag_subject(subject: str) -> str:
-    return _tag().sub("", subject).strip() if _IN_SUBJECT.search(subject.lower()) else subject
+    return _TAG.sub("", subject).strip() if _IN_SUBJECT.search(subject.lower()) else subject
 
 
 def untag_text(text: str) -> str:
@@ -41,4 +37,4 @@ def untag_text(text: str) -> str:
     if not _IN_TEXT.search(text):
         return text
     lines = text.split("\n")
-    return "\n".join([_tag().sub("", line) if _IN_TEXT.search(line) else line for line in lines])
+    return "\n".join([_TAG.sub("", line) if _IN_TEXT.search(line) else line for line in lines])

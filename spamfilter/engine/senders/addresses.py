@@ -11,16 +11,17 @@ from collections.abc import Iterator
 from spamfilter.message.authentication import without_comments
 from spamfilter.message.claims import SEPARATOR
 from spamfilter.message.domains import MAX_HOST_CHARACTERS, registered_domain
+from spamfilter.system.patterns import seldom
 
 _USER = r"[\w!#$%&'+/=?^`{|}~.-]"
 _HOST = r"[a-z\d_-]++(?:\.[a-z\d_-]++)*+"
-ENTRY = re.compile(rf"{_USER}++@{_HOST}|@[a-z\d_-]++\.{_HOST}")
+ENTRY = seldom(rf"{_USER}++@{_HOST}|@[a-z\d_-]++\.{_HOST}")
 """An address or an `@domain`, as the lists spell it."""
 
-_QUOTED = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_ANGLED = re.compile(r"<([^<>]*+)>")
-_WORD = re.compile(r"[^\s<>:]++", re.ASCII)
-_WHOLE_DOMAIN = re.compile(r"(?:\*?@)?(?:\*?\.)?([^@\s]+)")
+_QUOTED = seldom(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_ANGLED = seldom(r"<([^<>]*+)>")
+_WORD = seldom(r"[^\s<>:]++", re.ASCII)
+_WHOLE_DOMAIN = seldom(r"(?:\*?@)?(?:\*?\.)?([^@\s]+)")
 
 
 def read_addresses(value: str) -> list[str]:

@@ -3,7 +3,6 @@
 import fcntl
 import io
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -15,6 +14,7 @@ from spamfilter.results import ListName
 from spamfilter.store import user_key
 from spamfilter.system.disk import private, sync_folder
 from spamfilter.system.home import make_home
+from spamfilter.system.patterns import seldom
 
 SERVERS_NAME = "trusted-servers.txt"
 MAX_FILE_BYTES = 16 << 20
@@ -26,7 +26,7 @@ _FILE_NAMES = {
     "correspondent": "correspondents.txt",
 }
 # An address may have a # in it, but not after a space.
-_COMMENT = re.compile(r"#(?<!\S#).*")
+_COMMENT = seldom(r"#(?<!\S#).*")
 
 
 class TextFile:

@@ -4,7 +4,6 @@ A rule is *certain* if it holds on every screen and its selector is simple enoug
 Any other rule may bring text into sight, but never hides it.
 """
 
-import re
 from collections.abc import Collection, Iterator, Set
 from itertools import islice
 from typing import NamedTuple
@@ -20,6 +19,7 @@ from spamfilter.message.markup.styles import (
 )
 from spamfilter.message.markup.tags import KEYS, Tag
 from spamfilter.message.memo import Memo
+from spamfilter.system.patterns import seldom
 
 Keys = frozenset[str]
 """What selectors ask of an element: "td", ".class", "#id" and "[attribute". In the keys of an
@@ -32,16 +32,16 @@ _MAX_ANCESTOR_KEYS = 100
 _MAX_SELECTOR_CHARACTERS = 300
 _NARROWEST_SCREEN, _WIDEST_SCREEN = 320, 2000
 
-_STATEMENT = re.compile(r"([^}]*+)\}?")
-_WIDTH = re.compile(r"\(\s*+(min|max)-(?:device-)?width\s*+:\s*+(\d{1,9})px\s*+\)")
-_ANY_SCREEN = re.compile(r"@media|only|screen|all|and|print|[\s,]")
-_AS_CLASS = re.compile(r"""\[(class|id)~?=["']?([\w-]++)["']?\]""")
-_NOT_AT_REST = re.compile(r"::|:(?:hover|active|focus|before|after|first-l)")
-_CONDITION = re.compile(r"""(?<=[\w-])[~|^$*]?=[^\]]*+|:[\w-]++(?:\([^)]*+\))?|^.*[+~](?!=)""")
-_UNFOLLOWED = re.compile(r"[\\()|]")
-_COMPOUND = re.compile(r"[^\s>]++")
-_KEY = re.compile(r"[.#\[]?[\w-]++")
-_PARENT_BEFORE_LAST = re.compile(r">\s*+[^\s>]++$")
+_STATEMENT = seldom(r"([^}]*+)\}?")
+_WIDTH = seldom(r"\(\s*+(min|max)-(?:device-)?width\s*+:\s*+(\d{1,9})px\s*+\)")
+_ANY_SCREEN = seldom(r"@media|only|screen|all|and|print|[\s,]")
+_AS_CLASS = seldom(r"""\[(class|id)~?=["']?([\w-]++)["']?\]""")
+_NOT_AT_REST = seldom(r"::|:(?:hover|active|focus|before|after|first-l)")
+_CONDITION = seldom(r"""(?<=[\w-])[~|^$*]?=[^\]]*+|:[\w-]++(?:\([^)]*+\))?|^.*[+~](?!=)""")
+_UNFOLLOWED = seldom(r"[\\()|]")
+_COMPOUND = seldom(r"[^\s>]++")
+_KEY = seldom(r"[.#\[]?[\w-]++")
+_PARENT_BEFORE_LAST = seldom(r">\s*+[^\s>]++$")
 
 
 class Selector(NamedTuple):

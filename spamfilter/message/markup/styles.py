@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from spamfilter.message.memo import Memo
+from spamfilter.system.patterns import seldom
 
 Colour = tuple[int, ...]
 """Red, green and blue from 0 to 255, or one of these three."""
@@ -22,22 +23,22 @@ class Declarations(NamedTuple):
     important: Style
 
 
-COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+COMMENT = seldom(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 NORMAL_PIXELS = 16.0
 _MAX_DECLARATIONS = 1000
 _MAX_FAINT_OPACITY = 0.1
 _OFF_SCREEN_PIXELS = -500
 
 _NUMBER = r"[+-]?(?:\d{1,20}+\.?\d{0,20}+|\.\d{1,20}+)"
-_LENGTH = re.compile(rf"({_NUMBER})([a-z%]*+)", re.ASCII)
+_LENGTH = seldom(rf"({_NUMBER})([a-z%]*+)", re.ASCII)
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16}
 _SHARES = {"em": 1, "%": 0.01, "ex": 0.5, "ch": 0.5}
 _KEEPS_PARENTS = ("inherit", "unset", "currentcolor")
 # In the "font" shorthand a bare number is a weight, unless it is zero.
-_SIZE_IN_FONT = re.compile(rf"(?:^|\s)({_NUMBER}[a-z%]++|0\b)", re.ASCII)
-_WORD = re.compile(r"[#\w-]++(?:\([^)]*+\)?)?")
-_HEX = re.compile(r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
-_COLLAPSED = re.compile(r"rect\((?:[01](?:px)?[\s,]*+){4}\)|inset\((?:50|100)%\)|scale[xy]?\(0[,)]")
+_SIZE_IN_FONT = seldom(rf"(?:^|\s)({_NUMBER}[a-z%]++|0\b)", re.ASCII)
+_WORD = seldom(r"[#\w-]++(?:\([^)]*+\)?)?")
+_HEX = seldom(r"#?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
+_COLLAPSED = seldom(r"rect\((?:[01](?:px)?[\s,]*+){4}\)|inset\((?:50|100)%\)|scale[xy]?\(0[,)]")
 
 
 def _read_colour(value: str) -> Colour:
