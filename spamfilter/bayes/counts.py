@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamfilter.errors import SpamfilterError
-from spamfilter.system.arrays import Floats, Integers, Repeats, first_of_each
+from spamfilter.system.arrays import Floats, Integers, Repeats, first_of_each, sums_by_cell
 
 MAX_WHOLE_COUNT = 2**32 - 1
 
@@ -22,7 +22,7 @@ class Evidence(NamedTuple):
 
     def total(self, terms: Floats) -> Floats:
         """Add up one term per entry, by message."""
-        return np.bincount(self.rows, terms, self.size).astype(np.float64, copy=False)
+        return sums_by_cell(self.rows, terms, self.size)
 
 
 class Counts:

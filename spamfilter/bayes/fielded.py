@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spamfilter.system.arrays import Floats, Integers
+from spamfilter.system.arrays import Floats, Integers, sums_by_cell
 
 # Weights are whole numbers, so that unlearning is exact. This one stands for a whole message.
 FULL_WEIGHT = 64
@@ -30,9 +30,9 @@ class FieldScores(NamedTuple):
     """One for each entry. The others have the shape (messages, fields)."""
     divisors: Floats
     scores: Floats
-    sizes: Integers
+    sizes: Floats
     """How many tokens the field has."""
-    known: Integers
+    known: Floats
     """How many of them some class has shown."""
 
 
@@ -73,8 +73,8 @@ def score_fields(
     cells = (2 * fields + (both > 2 * smoothing)).take(places)
     cells += rows * (2 * shape[1])
     tallies, vote_sums, confidence_sums = (
-        np.bincount(cells, terms, math.prod(shape)).reshape(shape)
-        for terms in (None, votes, confidence.take(places))
+        sums_by_cell(cells, terms, math.prod(shape)).reshape(shape)
+        for terms in (1.0, votes, confidence.take(places))
     )
     unknown, known = tallies[..., 0], tallies[..., 1]
     divisors = confidence_sums[..., 1] + UNKNOWN_SHRINKAGE * unknown + SHRINKAGE

@@ -11,7 +11,7 @@ from spamfilter.features.spelling import Spelling
 from spamfilter.features.vectors import Vectors
 from spamfilter.message.fields import Fields
 from spamfilter.results import Clue, Explanation, Result
-from spamfilter.system.arrays import Floats, Integers, first_of_each
+from spamfilter.system.arrays import Floats, Integers, first_of_each, sums_by_cell
 
 
 def explain(
@@ -26,7 +26,7 @@ def explain(
     spelling = Spelling(batch, stemming)
     votes, baselines = model.votes(vectors)
     width = len(FIELD_NAMES)
-    shares = np.bincount(vectors.rows * width + spelling.fields, votes, vectors.size * width)
+    shares = sums_by_cell(vectors.rows * width + spelling.fields, votes, vectors.size * width)
     entries, sums = _by_place(spelling, votes)
     if max_clues:
         kept = _strongest(vectors.rows.take(entries), sums, max_clues)
@@ -37,7 +37,7 @@ def explain(
         rows, fields, spelling.texts(entries), sums.tolist(), strict=True
     ):
         merged[row][FIELD_NAMES[field], text] += vote
-    by_field = shares.astype(np.float64).reshape(-1, width).tolist()
+    by_field = shares.reshape(-1, width).tolist()
     return [
         Explanation(result, result.score, {}, [])
         if result.reason

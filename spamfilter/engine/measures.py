@@ -82,7 +82,7 @@ _TEXT_WEIGHT = sum(field.weight for field in FIELDS if field.name in ("body", "p
 
 def _dilution(survey: Survey) -> Floats:
     """Where the opening and the headers both say spam, good words further on excuse little."""
-    opening, headers, text = (survey.field_scores[:, :, None] * _PARTS).sum(axis=1).T
+    opening, headers, text = np.einsum("mf,fp->pm", survey.field_scores, _PARTS)
     agreed = np.maximum(np.minimum(opening, headers), 0)
     shortfall: Floats = np.minimum(np.maximum(agreed - text, 0), 3 * agreed)
     return survey.trust * _TEXT_WEIGHT * shortfall

@@ -16,7 +16,7 @@ from spamfilter.features.vectors import Vectors
 from spamfilter.features.vocabulary import Vocabulary
 from spamfilter.results import Label
 from spamfilter.store.entries import Entry
-from spamfilter.system.arrays import Floats, Integers, Tokens
+from spamfilter.system.arrays import Floats, Integers, Tokens, sums_by_cell
 
 _MAINSTAYS = 4
 
@@ -134,7 +134,7 @@ class Model:
         width = len(vectors.tokens)
         cells = (classes * width).take(vectors.rows)
         cells += vectors.places
-        sums = np.bincount(cells, amounts, 2 * width).astype(np.float64, copy=False).reshape(2, -1)
+        sums = sums_by_cell(cells, amounts, 2 * width).reshape(2, -1)
         counted = (sums[0].astype(bool) | sums[1].astype(bool)).nonzero()[0]
         tokens = vectors.tokens.take(counted)
         columns = self.vocabulary.add(tokens, None if found is None else found.take(counted))

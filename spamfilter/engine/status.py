@@ -1,5 +1,7 @@
 """What a model holds and what it lacks, read without loading the mathematics."""
 
+from functools import lru_cache
+
 from spamfilter.config import Config
 from spamfilter.engine.cutoffs import cutoffs
 from spamfilter.features.fields import TOKENIZER_VERSION
@@ -9,6 +11,8 @@ from spamfilter.store.entries import Entry
 
 # With fewer messages of either class, much mail is left unsure.
 ENOUGH_MESSAGES = 25
+# A training describes each of its messages, and nearly all are alike.
+_shared = lru_cache(Learned)
 
 
 def is_thin(header: Header) -> bool:
@@ -16,7 +20,7 @@ def is_thin(header: Header) -> bool:
 
 
 def describe(entry: Entry) -> Learned:
-    return Learned(entry.label, entry.standing, entry.teacher, entry.tokenizer < TOKENIZER_VERSION)
+    return _shared(entry.label, entry.standing, entry.teacher, entry.tokenizer < TOKENIZER_VERSION)
 
 
 def read_status(home: str, config: Config, store: Store, site: Store | None = None) -> Status:

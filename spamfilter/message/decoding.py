@@ -13,6 +13,7 @@ from spamfilter.system.patterns import seldom
 # Detection is slow. A stray sign or accent cannot settle it, and a few lines of them do.
 _ASCII = bytes(range(0x80))
 _MIN_TELLING_BYTES = 2
+_PUNCTUATION = set("…‘’“”•–—™©®\xa0".encode("cp1252"))
 _DETECTION_LINES = 6
 _DETECTION_BYTES = 400
 _MAX_LINES, _MAX_LINE_BYTES = 20_000, 200_000
@@ -84,7 +85,8 @@ def _codec(charset: str) -> str | None:
 def _detect(data: bytes) -> str:
     if _is_utf8(data):
         return "utf-8"
-    if len(set(data.translate(None, _ASCII))) < _MIN_TELLING_BYTES and _ESCAPE not in data:
+    kinds = set(data.translate(None, _ASCII))
+    if (len(kinds) < _MIN_TELLING_BYTES or kinds <= _PUNCTUATION) and _ESCAPE not in data:
         return "cp1252"
     # Loading it would nearly double the time of a hook that scores alone.
     import chardet

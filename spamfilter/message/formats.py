@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from spamfilter.system.patterns import seldom
+from spamfilter.system.scanning import find
 
 # A line that goes on ends in a space. The next repeats its quote marks, and may be space-stuffed.
 _SOFT_BREAK = seldom(r" \n(?<!^-- \n)>*+ ?", re.MULTILINE)
@@ -52,7 +53,7 @@ def calendar_texts(calendar: str) -> list[tuple[str, bool]]:
 
 def without_uuencoded(text: str) -> tuple[str, list[str]]:
     """Return the text around the files that are uuencoded in it, and their names."""
-    if "\nbegin" not in text and not text.startswith("begin"):
+    if find(text, "\nbegin") < 0 and not text.startswith("begin"):
         return text, []
     pieces = _UUENCODED.split("\n" + text.replace("\r", ""))
     around = pieces[::4]

@@ -23,7 +23,7 @@ _ASCII_ENTITY = seldom(
 )
 # A dot that may lie in a link with no scheme: after "www", or before a top-level domain.
 _TELLING_DOT = re.compile(
-    r"\.(?:(?<=[wW]{3}\.)\w|(?:com|net|org|info|biz|COM|NET|ORG)\b|[a-zA-Z]{2,24}+[/\\])"
+    r"\.(?=\w)(?:(?<=[wW]{3}\.)\w|(?:com|net|org|info|biz|COM|NET|ORG)\b|[a-zA-Z]{2,24}+[/\\])"
 )
 _HOST_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 _BARE_LINK = seldom(

@@ -1,5 +1,6 @@
 """Mail that is ready to be learned, and the order to learn it in."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from operator import attrgetter
@@ -61,7 +62,7 @@ def prepare(
     lessons: Iterable[Lesson], teacher: str, stemming: str | None, spool: Spool, workers: int
 ) -> list[Pending]:
     """Read lessons, in the order given."""
-    said: list[tuple[Label, Standing]] = []
+    said: deque[tuple[Label, Standing]] = deque()
 
     def messages() -> Iterator[bytes]:
         for raw, label, firm in lessons:
@@ -69,14 +70,10 @@ def prepare(
             yield raw
 
     answers = ordered_map(partial(_read_batch, stemming), batches(messages()), workers)
-    read = [
-        message
-        for identities, arrivals, vectors in answers
-        for message in zip(identities, arrivals, spool.keep(vectors), strict=True)
-    ]
     return [
-        Pending(name, label, standing, teacher, TOKENIZER_VERSION, arrival, vector)
-        for (label, standing), (name, arrival, vector) in zip(said, read, strict=True)
+        Pending(name, *said.popleft(), teacher, TOKENIZER_VERSION, arrival, vector)
+        for identities, arrivals, vectors in answers
+        for name, arrival, vector in zip(identities, arrivals, spool.keep(vectors), strict=True)
     ]
 
 

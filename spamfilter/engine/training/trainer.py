@@ -95,8 +95,7 @@ class Trainer:
     def remember(self, measures: Floats, classes: Integers) -> None:
         """Take note of learned messages, for the next calibration."""
         for number, blocks in enumerate(self._recent):
-            # As the ledger keeps them.
-            blocks.append(measures[classes == number].astype(np.float32))
+            blocks.append(measures[(classes == number).nonzero()[0][-WINDOW:]])
 
     def calibrate(self) -> None:
         """Fit the combiner on each class's latest messages."""
@@ -131,7 +130,8 @@ class Trainer:
             held_back = doubted[places] | is_held
             model.count_messages([(each.label, each.tokenizer) for each in messages[places]])
             model.count_tokens(vectors, classes, _holding_back(weights, held_back), columns)
-            done.append((*scoring, weights, held_back))
+            # The ledger keeps measures in single precision.
+            done.append((scoring.scores, scoring.measures.astype(np.float32), weights, held_back))
         scores, measures, weights, held_back = map(np.concatenate, zip(*done, strict=True))
         return scores, measures, weights, held_back
 
