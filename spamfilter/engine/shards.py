@@ -1,7 +1,7 @@
 """A stored model, of which only the shards that are needed are in memory."""
 
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from spamfilter.errors import StoreError
 from spamfilter.features.fields import FIELD_NAMES, TOKENIZER_VERSION
 from spamfilter.features.tokens import HASH_BITS, TOKEN_BITS
 from spamfilter.features.vocabulary import UNKNOWN
-from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store
+from spamfilter.store.base import SHARD_BITS, SHARDS, Header, Snapshot, Store, parts
 from spamfilter.system.arrays import Integers, Mask, Tokens, distinct
 
 _RECORD = np.dtype([("low", "<u4"), ("high", "u1"), ("ham", "<u4"), ("spam", "<u4")])
@@ -96,8 +96,6 @@ class StoredModel:
     def dump(self) -> Snapshot:
         """Return the next revision's header, and the shards that have changed."""
         counts = self.model.counts
-        data, bounds = self._changed_records()
-        ranges = list(pairwise(bounds.tolist()))
         header = self.header.following(self.header)._replace(
             classifier=self.model.classifier.name,
             messages=counts.messages.astype(int).tolist(),
@@ -110,23 +108,26 @@ class StoredModel:
             fields=FIELD_NAMES,
             measures=self.order.names,
         )
-        changed = self._changed.nonzero()[0].tolist()
-        return Snapshot(header, {shard: data[slice(*ranges[shard])] for shard in changed})
+        return Snapshot(header, dict(self._changed_shards()))
 
-    def _changed_records(self) -> tuple[bytes, Integers]:
-        """Return the changed shards' records in order, and where each shard's begin."""
-        tokens = self.model.vocabulary.tokens
-        table = self.model.counts.table[: len(tokens)]
-        is_kept = self._changed.take(shard_of(tokens)) & (table[:, 0] | table[:, 1]).astype(bool)
-        columns = is_kept.nonzero()[0]
-        tokens = tokens.take(columns)
-        columns = columns.take((shard_of(tokens) << TOKEN_BITS | tokens.view(np.int64)).argsort())
-        tokens = self.model.vocabulary.tokens.take(columns)
-        records = np.empty(len(columns), _RECORD)
-        records["low"], records["high"] = tokens, tokens >> 32
-        records["ham"], records["spam"] = table.take(columns, axis=0).T
-        bounds = shard_of(tokens).searchsorted(np.arange(SHARDS + 1)) * _RECORD.itemsize
-        return records.tobytes(), bounds
+    def _changed_shards(self) -> Iterator[tuple[int, bytes]]:
+        vocabulary, table = self.model.vocabulary, self.model.counts.table
+        is_counted = (table[:, 0] | table[:, 1]).astype(bool)[: vocabulary.width]
+        is_changed = self._changed.take(shard_of(vocabulary.tokens))
+        # Each token under its shard's number, so that one sort puts them in the stored order.
+        keys = vocabulary.tokens.compress(is_counted & is_changed).view(np.int64)
+        keys |= shard_of(keys.view(np.uint64)) << TOKEN_BITS
+        keys.sort()
+        bounds = keys.searchsorted(np.arange(SHARDS + 1) << TOKEN_BITS).tolist()
+        # A part at a time, so that a large model is not in memory several times over.
+        for shards in parts(self._changed.nonzero()[0].tolist(), _SHARDS_AT_ONCE):
+            start, end = bounds[shards[0]], bounds[shards[-1] + 1]
+            tokens = (keys[start:end] & ((1 << TOKEN_BITS) - 1)).view(np.uint64)
+            records = np.empty(len(tokens), _RECORD)
+            records["low"], records["high"] = tokens, tokens >> 32
+            records["ham"], records["spam"] = table.take(vocabulary.find(tokens), axis=0).T
+            for shard in shards:
+                yield shard, records[bounds[shard] - start : bounds[shard + 1] - start].tobytes()
 
     def _reset(self, header: Header) -> None:
         self.model = Model(CLASSIFIERS[header.classifier])
