@@ -112,7 +112,9 @@ def import_(
         return
     for account in import_accounts(find_home(home), read_records(extras), header.model_id):
         print(printable(f"Restored the account {account.name}."))
-        if missing := [each for each in missing_folders(account) if each != account.unsure]:
+        # A round makes these two when it first needs them.
+        made = account.junk, account.unsure
+        if missing := [each for each in missing_folders(account) if each not in made]:
             notify(
                 f"There is no {missing[0]} here. If the mail has a new place, name that: "
                 "`spamfilter init PATH`. What was waiting will be recognised there."

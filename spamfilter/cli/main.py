@@ -62,6 +62,8 @@ def main() -> None:
     except (SpamfilterError, OSError, MemoryError) as error:
         if isinstance(error, MemoryError):
             notify("Out of memory. No mail is lost, and the model is whole.")
+        elif isinstance(error, OSError) and error.filename:
+            notify(f"Cannot use {error.filename}: {error.strerror}.")
         # A reader that has had enough, such as `head`, is nothing to report.
         elif not isinstance(error, BrokenPipeError):
             notify(str(error))

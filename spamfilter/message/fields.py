@@ -50,10 +50,6 @@ class Fields(NamedTuple):
     reports: str
 
 
-def read_fields(raw: bytes) -> Fields:
-    return read_many([raw])[0]
-
-
 def read_many(messages: Sequence[bytes]) -> list[Fields]:
     """Return each message's fields.
 

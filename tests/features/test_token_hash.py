@@ -3,7 +3,7 @@
 from spamfilter.features.fields import FIELD_NAMES, FIELDS
 from spamfilter.features.tokens import MAX_FIELDS
 from spamfilter.features.vectors import vectorize
-from spamfilter.message.fields import read_fields
+from tests.support.tokens import read_fields
 
 A, B, C = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 WORD = 1 << 64

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from spamfilter import SpamFilter
 from spamfilter.features.packing import pack
 from spamfilter.message.facts import describe_fact
-from spamfilter.message.fields import MAX_READ_BYTES, read_fields
+from spamfilter.message.fields import MAX_READ_BYTES
 from spamfilter.message.identity import identity
-from tests.support.tokens import words
+from tests.support.tokens import read_fields, words
 
 HEADERS = {
     "Received": "from out.shop.co.uk (out.shop.co.uk [192.0.2.1]) by mx.example.org with ESMTP"

@@ -10,8 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from spamfilter.message.excerpt import excerpt
-from spamfilter.message.fields import read_fields
-from tests.support.tokens import plain, words
+from tests.support.tokens import plain, read_fields, words
 
 OFFER = "Claim your prize today, because this generous offer closes when the clock strikes midnight"
 NOTES = "The minutes from yesterday explain which branch holds the release schedule for spring"

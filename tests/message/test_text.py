@@ -7,8 +7,7 @@ import unicodedata
 import pytest
 
 from spamfilter import SpamFilter
-from spamfilter.message.fields import read_fields
-from tests.support.tokens import plain, words
+from tests.support.tokens import plain, read_fields, words
 
 CHINESE = "恭喜您获得本月的大奖，请点击链接领取奖金。"
 JAPANESE = "おめでとうございます。今月の賞金を受け取るには、こちらをご覧ください。"

@@ -5,9 +5,9 @@ from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamfilter.message.fields import read_fields
 from spamfilter.message.markup import read_html
 from spamfilter.message.markup.reader import MAX_TAGS
+from tests.support.tokens import read_fields
 
 HIDING = [
     *("display:none", "DISPLAY : None !important", "display:block;display:none"),

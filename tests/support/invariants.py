@@ -10,11 +10,11 @@ from spamfilter.features.spelling import spell_tokens
 from spamfilter.features.vectors import vectorize
 from spamfilter.mailboxes.framing import frame, split_mbox
 from spamfilter.message.arrival import arrival_time
-from spamfilter.message.fields import read_fields
 from spamfilter.message.identity import identity
 from spamfilter.message.markup import read_html
 from spamfilter.message.stamp import stamp
 from spamfilter.results import Result
+from tests.support.tokens import read_fields
 
 SPAM = Result("spam", 0.9999, 9.21)
 HAM = Result("ham", 0.0001, -9.21)

@@ -5,13 +5,14 @@ import base64
 from spamfilter.features.vectors import vectorize
 from spamfilter.message.excerpt import excerpt
 from spamfilter.message.facts import describe_fact
-from spamfilter.message.fields import read_fields, read_many
+from spamfilter.message.fields import read_many
 from spamfilter.message.links import find_links
 from spamfilter.message.markup import read_html
 from spamfilter.message.wrappers import forwarded, original
 from tests.support.hostile import CALENDAR, SIGNED
 from tests.support.invariants import PIECES as GENERAL_PIECES
 from tests.support.invariants import check_reading
+from tests.support.tokens import read_fields
 
 _NEXT_MESSAGE = b"\n--next--\n"
 

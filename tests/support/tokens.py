@@ -4,7 +4,7 @@ from spamfilter.features.fields import FIELD_NAMES
 from spamfilter.features.spelling import spell_tokens
 from spamfilter.features.tokens import field_of
 from spamfilter.features.vectors import vectorize
-from spamfilter.message.fields import read_fields
+from spamfilter.message.fields import read_many
 
 
 def words(raw, field="body", stemming=None):
@@ -19,3 +19,7 @@ def words(raw, field="body", stemming=None):
 def plain(text):
     """Return the clean form of a message with this text."""
     return f"Content-Type: text/plain; charset=utf-8\n\n{text}\n".encode()
+
+
+def read_fields(raw):
+    return read_many([raw])[0]
