@@ -30,10 +30,20 @@ def private(path: str, flags: int) -> int:
 
 def for_folders_owner(path: str, flags: int) -> int:
     """Like `private`, for a file that must be new. Root gives it to the owner of its folder."""
-    descriptor = private(path, flags | os.O_EXCL)
-    with suppress(OSError):
-        if os.geteuid() == 0 and (folder := os.stat(os.path.dirname(path) or ".")).st_uid:
-            os.fchown(descriptor, folder.st_uid, folder.st_gid)
+    if os.geteuid():
+        return private(path, flags | os.O_EXCL)
+    # The folder is looked up only once, since its owner can change a link on the way to it.
+    folder = os.open(os.path.dirname(path) or ".", os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        descriptor = os.open(os.path.basename(path), flags | os.O_EXCL, 0o600, dir_fd=folder)
+        with suppress(OSError):
+            if (owner := os.fstat(folder)).st_uid:
+                os.fchown(descriptor, owner.st_uid, owner.st_gid)
+    except OSError as error:
+        error.filename = path
+        raise
+    finally:
+        os.close(folder)
     return descriptor
 
 

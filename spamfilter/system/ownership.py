@@ -22,9 +22,15 @@ def make_folder(path: str) -> None:
     if os.path.isdir(path):
         return
     os.makedirs(path, mode=0o700, exist_ok=True)
-    if os.geteuid() == 0 and (parent := os.stat(os.path.join(path, ".."))).st_uid:
+    if os.geteuid() == 0:
         with suppress(OSError):
-            os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
+            # It is looked up only once, since a user can change a link on the way to it.
+            folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                if (parent := os.stat("..", dir_fd=folder)).st_uid:
+                    os.fchown(folder, parent.st_uid, parent.st_gid)
+            finally:
+                os.close(folder)
 
 
 def make_private(home: str) -> None:

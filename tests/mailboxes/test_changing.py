@@ -12,7 +12,9 @@ import pytest
 from spamfilter.config import Config
 from spamfilter.errors import MailboxError
 from spamfilter.mailboxes import Mail, locking, open_destination, open_mailbox
+from spamfilter.system.disk import create_if_missing
 from spamfilter.system.home import find_home
+from spamfilter.system.ownership import make_folder as make_owned_folder
 from tests.support.accounts import make_folder, public_folder
 from tests.support.faults import crashes
 from tests.support.mail import as_mbox, make_many
@@ -204,3 +206,28 @@ def test_mail_that_root_moves_is_still_its_owners(source_name, destination_name)
         source.move(keys_of(source, 0), destination)
         assert contents(destination) == MAIL[:1]
         assert {path.owner() for path in mail.rglob("*")} == {"nobody"}
+
+
+@pytest.mark.parametrize("make", [make_owned_folder, create_if_missing])
+def test_root_gives_nothing_away_if_a_link_changes_meanwhile(monkeypatch, make):
+    with public_folder() as folder:
+        roots, users = folder / "roots", make_folder(folder / "users", "nobody")
+        roots.mkdir()
+        (users / "new").mkdir()
+        (link := users / "link").symlink_to(roots)
+        look = os.stat
+
+        def look_elsewhere(*args, **options):
+            if not os.listdir(roots):
+                return look(*args, **options)
+            link.unlink()
+            link.symlink_to(users)
+            status = look(*args, **options)
+            link.unlink()
+            link.symlink_to(roots)
+            return status
+
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "stat", look_elsewhere)
+            make(f"{link}/new")
+        assert (roots / "new").owner() == "root"
