@@ -142,6 +142,14 @@ def test_a_maildir_without_junk_gets_one_from_the_first_run(user, home):
     assert not file.exists() and len(list(inbox.glob(".Junk/[cn][ue][rw]/*"))) == 1
 
 
+@pytest.mark.parametrize("name", ["Spam", "Junk"])
+def test_no_junk_is_proposed_beside_one_that_was_not_named(user, name):
+    inbox = make_maildir(user / "Mail/INBOX", make_many("ham", 3))
+    make_maildir(user / "Mail" / name, make_many("spam", 3))
+    said = command("init", inbox, "--yes")
+    assert "Learned 3 new" in said and "will create" not in said
+
+
 @pytest.mark.parametrize("prefix", ["", "INBOX."])
 def test_an_imap_account_without_junk_gets_one_from_the_first_run(home, prefix):
     home.mkdir()

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from spamfilter.accounts.finding.discovery import Found, propose
 from spamfilter.accounts.register import LABEL_OF, Account
+from spamfilter.accounts.roles import local_levels
 from spamfilter.config import Config
 from spamfilter.mailboxes import IMAP_SCHEMES
+from spamfilter.mailboxes.folder_names import role_of
 from spamfilter.mailboxes.imap.folder import ImapMailbox
 from spamfilter.mailboxes.maildir import is_maildir
 from spamfilter.results import Label
@@ -65,8 +67,16 @@ def lacking_junk(
         kind = kinds.get(account.inbox)
         if kind in ("imap", "maildir") and not (account.junk or account.spam):
             name = _new_junk(account, config)
-            if name not in taken:
+            if name not in taken and taken.issuperset(_junk_beside(account.inbox, config)):
                 yield Found(name, "junk", kind)
+
+
+def _junk_beside(inbox: str, config: Config) -> list[str]:
+    """An inbox that is named by itself may have a Junk folder that was not looked for."""
+    if inbox.startswith(IMAP_SCHEMES):
+        return [each.name for each in propose([inbox], {}, config) if each.role == "junk"]
+    with os.scandir(_parent_store(inbox)) as entries:
+        return [each.path for each in entries if role_of(local_levels(each.name)) == "junk"]
 
 
 def _new_junk(account: Account, config: Config) -> str:
