@@ -5,7 +5,7 @@ acts on it again. The model learns before the state notes it, and learning twice
 a crash in between costs only a second reading.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -80,6 +80,26 @@ class Learner(Step):
         training = self._report.training
         self._report.training = training._replace(known=training.known + self._known)
 
+    def note_doubts(self, folders: Sequence[Folder]) -> None:
+        """A model that is weighed again may come to doubt mail that was settled long ago."""
+        count = str(self._spam_filter.status().doubted)
+        for folder in folders:
+            if count != (self._state.note(note := f"doubted at {folder.id}") or "0"):
+                copies = [copy for copy in self._state.settled(folder) if not copy.is_doubted]
+                for copy, learned in zip(copies, _held(self._spam_filter, copies), strict=True):
+                    copy.is_doubted = bool(learned and learned.standing == "doubted")
+                doubted = [copy for copy in copies if copy.is_doubted]
+                self._state.update(doubted, "is_doubted")
+                self._name_doubted(doubted)
+                self._state.set_note(note, count)
+
+    def _name_doubted(self, copies: Iterable[Copy]) -> None:
+        self._report.doubted += (
+            Doubted(mail.source, copy.label, read_or_give_up(mail.raw).subject)
+            for copy, mail in self._fetcher.fetch(copies, download=False)
+            if copy.label
+        )
+
     def _task(self, copy: Copy, learned: Learned | None) -> _Task | None:
         if not copy.label:
             rule = rule_for(copy, self._state.now, self._judge.thin)
@@ -99,7 +119,7 @@ class Learner(Step):
 
     def _carry_out(self, tasks: dict[Copy, _Task]) -> list[Copy]:
         """Teach those lessons whose mail can be had, and return their copies."""
-        sources: dict[Copy, str] = {}
+        copies: list[Copy] = []
         log = LessonLog()
 
         def lessons() -> Iterator[Lesson]:
@@ -107,18 +127,17 @@ class Learner(Step):
             old = [copy for copy in tasks if copy.label]
             new = [copy for copy in tasks if not copy.label]
             for copy, mail in chain(self._fetcher.fetch(new), self._fetcher.fetch_in_budget(old)):
-                sources[copy] = mail.source
+                copies.append(copy)
                 log.note(copy.folder.name if copy.folder else "", tasks[copy].why, mail, mail.raw)
                 yield Lesson(mail.raw, tasks[copy].label, tasks[copy].is_firm)
 
         if self._dry_run:
-            sources = {copy: copy.folder.name for copy in tasks if copy.folder}
+            copies = [copy for copy in tasks if copy.folder]
         else:
             taught = self._spam_filter.teach(self._progress(lessons(), "Learning"))
             self._report.training = taught.training
             log.add_to(self._act, taught.identities, taught.changes)
             self._state.set_note("model id", self._spam_filter.model_id() or "")
-        copies = list(sources)
         for copy, learned in zip(copies, _held(self._spam_filter, copies), strict=True):
             task = tasks[copy]
             if task.why == "moved" and copy.verdict not in (None, task.label):
@@ -126,11 +145,7 @@ class Learner(Step):
             copy.label = task.label
             _settle(copy, learned)
             self._report.learned[task.label] += 1
-        doubted = (copy for copy in copies if copy.is_doubted)
-        self._report.doubted = [
-            Doubted(sources[copy], tasks[copy].label, read_or_give_up(mail.raw).subject)
-            for copy, mail in self._fetcher.fetch(doubted, download=False)
-        ]
+        self._name_doubted(copy for copy in copies if copy.is_doubted)
         return copies
 
 

@@ -189,6 +189,7 @@ class Round(Step):
             if not copy.left_at and copy.folder not in self._report.problems
         )
         self._learner.learn(list(present))
+        self._learner.note_doubts([each for each in unsettled if each not in self._report.problems])
         self._sent.finish(folders)
         self.note_own_teaching()
 

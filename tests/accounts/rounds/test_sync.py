@@ -119,6 +119,17 @@ def test_misfiled_mail_is_doubted_named_and_listed_for_review(person):
     assert (person.held(SPAM), person.questions()) == ("firm spam", [])
 
 
+@pytest.mark.parametrize("teaching", ["sync", "train"])
+def test_mail_that_later_spam_casts_doubt_on_is_named_and_listed(tmp_path, teaching):
+    inbox = make_maildir(tmp_path / "Maildir", make_many("ham", 100))
+    misfiled = deliver(inbox, SPAM, "S")
+    command("sync", "--ham", inbox)
+    junk = make_maildir(tmp_path / "Junk", make_many("spam", 100))
+    said = command(teaching, "--spam", junk) + command("sync")
+    assert said.count(f"filed as ham   {misfiled}  ") == 1
+    assert str(misfiled) in command("review")
+
+
 def test_a_folder_of_forwards_is_not_learned_as_spam(person):
     head = b"From: boss@team.example.org\nSubject: Fwd: spam\nContent-Type: message/rfc822\n\n"
     forwards = [head + raw for raw in make_many("spam", 3, 100)]
