@@ -274,6 +274,7 @@ def test_moves_teach_what_they_would_teach_a_round(site):
     # Each folder in turn, with what the move there teaches. None starts no program.
     tour = [
         *[("Archive", None), ("Trash", None), ("Papierkorb", None), ("INBOX", None)],
+        *[("Bulk", None), ("INBOX", None)],
         *[("Unsure", "none"), ("INBOX", "ham"), ("Junk.Old", "none"), ("INBOX", "ham")],
         *[("Unwanted", "spam"), ("Archive", "ham"), ("Unwanted", "spam"), ("Later", None)],
         *[("Courrier indésirable", "spam"), ("INBOX", "ham"), ("Спам", "spam"), ("Archive", "ham")],
@@ -294,7 +295,8 @@ def test_sieve_listens_for_every_name_of_junk(name, spell):
     words = re.search(r"\[\s*(\"junk\".*?)\]", MOVED_SCRIPT, re.DOTALL)[1]
     # As Sieve does, `bytes.lower` folds only ASCII.
     heard = spell(name).encode().lower()
-    assert any(word.encode() in heard for word in re.findall('"(.*?)"', words))
+    is_heard = any(word.encode() in heard for word in re.findall('"(.*?)"', words))
+    assert is_heard != heard.startswith(b"bulk")
 
 
 def test_a_frozen_daemon_holds_up_no_mail_client_and_misses_no_lesson(site):
