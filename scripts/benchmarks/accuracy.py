@@ -41,10 +41,12 @@ def trainings(corpus: Corpus) -> dict[str, Holdout]:
     """Name the ways to train once. Copies stay where they fall, as they did for the peers."""
     places, half = np.arange(len(corpus)), len(corpus) // 2
     ham, spam = (places[corpus.labels == label] for label in (0, 1))
+    early_ham, early_spam = ham[ham < half], spam[spam < half]
     chosen = {
         HALVES: places[:half],
         "The first 25 of each class": np.r_[ham[:25], spam[:25]],
-        "The first half's last 25 of each": np.r_[ham[ham < half][-25:], spam[spam < half][-25:]],
+        "The first half's last 25 of each": np.r_[early_ham[-25:], early_spam[-25:]],
+        "Its last 50 ham and 300 spam": np.r_[early_ham[-50:], early_spam[-300:]],
         "The first 2,000 ham and 40 spam": np.r_[ham[:2000], spam[:40]],
     }
     return {
