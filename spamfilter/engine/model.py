@@ -9,6 +9,7 @@ import numpy as np
 from spamfilter.bayes.counts import Counts
 from spamfilter.engine import combiner
 from spamfilter.engine.classifiers import Classifier, Knowledge, Scoring, Tokenizers
+from spamfilter.engine.cutoffs import caution
 from spamfilter.engine.overrulings import Overrulings, source_entries
 from spamfilter.features.fields import FIELDS
 from spamfilter.features.tokens import field_of
@@ -68,7 +69,7 @@ class Model:
             # In a model that stands alone, the ham from a source is its owner's word too.
             is_users = self.site is not None
             scores = self.overrulings.shift_sources(vectors, scores, junks_sources=is_users)
-        return self.overrulings.pin(vectors, scores)
+        return self.overrulings.pin(vectors, scores, caution(*self.messages.tolist()))
 
     def score_unlearned(self, vectors: Vectors, classes: Integers, weights: Integers) -> Floats:
         """Score each message as if it alone had not been counted in."""

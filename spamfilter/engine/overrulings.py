@@ -67,14 +67,19 @@ class Overrulings:
                 scores[row] += sign * _STEP_LOG_ODDS * min(max(steps, 0), _MAX_STEPS)
         return scores
 
-    def pin(self, vectors: Vectors, scores: Floats) -> Floats:
-        """Give the very messages that were overruled the scores that a person asked for."""
+    def pin(self, vectors: Vectors, scores: Floats, caution: float) -> Floats:
+        """Give the very messages that were overruled the scores that a person asked for.
+
+        Spam must also pass the `caution` by which its cut-off has been raised.
+        """
         scores = scores.copy()
         for row, fingerprint in enumerate(_fingerprints(vectors)):
             if fingerprint in self._counts:
                 ham, spam = self._counts[fingerprint]
-                sign = 1 if spam > ham else -1
-                scores[row] = sign * max(sign * scores[row], _PINNED_LOG_ODDS)
+                if spam > ham:
+                    scores[row] = max(scores[row], _PINNED_LOG_ODDS + caution)
+                else:
+                    scores[row] = min(scores[row], -_PINNED_LOG_ODDS)
         return scores
 
 

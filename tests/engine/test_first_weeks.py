@@ -4,7 +4,7 @@ import pytest
 
 from spamfilter import SpamFilter
 from spamfilter.engine.status import ENOUGH_MESSAGES
-from tests.support.mail import make_many, read_set
+from tests.support.mail import make_mail, make_many, read_set
 from tests.support.models import learn, whole_model
 
 
@@ -35,3 +35,14 @@ def test_ham_is_weighed_again_once_there_is_enough_spam(home, tmp_path):
     with SpamFilter(tmp_path / "rebuilt") as spam_filter:
         spam_filter.retrain()
     assert whole_model(home) == whole_model(tmp_path / "rebuilt")
+
+
+@pytest.mark.parametrize(("ham", "spam"), [(1, 200), (3, 10), (5, 40), (40, 200)])
+def test_a_correction_passes_a_raised_cut_off(ham, spam):
+    missed = make_mail("ham", 900)
+    with SpamFilter() as spam_filter:
+        spam_filter.learn(make_many("ham", ham), make_many("spam", spam))
+        for raw in (missed, make_mail("spam", 900)):
+            spam_filter.learn(spam=raw)
+            assert spam_filter.classify(raw).verdict == "spam"
+        assert spam_filter.status().spam_cutoff > 0.99

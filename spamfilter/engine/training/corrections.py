@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spamfilter.config import Config
+from spamfilter.engine.cutoffs import cutoffs
 from spamfilter.engine.model import classes_of
 from spamfilter.engine.training.doubts import STRONG
 from spamfilter.engine.training.pending import Pending, in_chunks
@@ -32,7 +33,7 @@ def enforce(
             signs = 2 * classes - 1
             was_sure = signs * model.overrule(vectors, first_scores[places]) < -STRONG
             was_sure |= signs * first_scores[places] < -STRONG
-            verdicts = decide(model.score(vectors).scores, config.ham_cutoff, config.spam_cutoff)
+            verdicts = decide(model.score(vectors).scores, *cutoffs(config, *model.messages))
             is_wrong = verdicts != [VERDICTS.index(each.label) for each in chunk]
             overrules[places] = is_earlier[places] | was_sure | is_wrong
             model.overrulings.count(vectors, classes, overrules[places].astype(np.int64))
