@@ -63,10 +63,12 @@ def caution(outcome: Outcome) -> str | None:
             f"The first {unjudged:,} messages came before both ham and spam had been learned, so "
             "they count as unsure. For a fairer figure, try --folds 5."
         )
-    if (guarded := np.count_nonzero(trial.cutoffs[1] > trial.config.spam_cutoff)) > many:
+    # A slight rise changes few verdicts.
+    halfway_to_sure = (1 + trial.config.spam_cutoff) / 2
+    if (guarded := np.count_nonzero(trial.cutoffs[1] > halfway_to_sure)) > many:
         return (
-            f"{guarded:,} messages came while far more spam than ham had been learned. The filter "
-            "then raises its spam cut-off to protect good mail, so more spam is left unsure."
+            f"{guarded:,} messages came while much spam and little ham had been learned. The "
+            "filter then raises its spam cut-off to protect good mail, so more spam is left unsure."
         )
     return None
 
