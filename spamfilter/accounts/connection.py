@@ -1,12 +1,11 @@
 """Open one of the home folder's small SQLite files, and name its faults."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from spamfilter.errors import StoreError
-from spamfilter.system.disk import is_full
+from spamfilter.system.disk import database_fault
 
 
 @contextmanager
@@ -16,8 +15,7 @@ def connected(path: str, wait_seconds: float, if_deleted: str) -> Iterator[sqlit
         with closing(sqlite3.connect(path, timeout=wait_seconds)) as database:
             yield database
     except sqlite3.OperationalError as error:
-        # SQLite's own word for it is often only "disk I/O error".
-        cause = "the disk is full" if is_full(os.path.dirname(path)) else error
+        cause = database_fault(error, path)
         raise StoreError(f"Cannot use {path}: {cause}.") from error
     except sqlite3.DatabaseError as error:
         raise StoreError(f"{path} is damaged ({error}). Delete it, and {if_deleted}.") from error

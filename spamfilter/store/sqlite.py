@@ -22,7 +22,7 @@ from spamfilter.store.base import (
     seal,
 )
 from spamfilter.store.entries import Entry
-from spamfilter.system.disk import is_full
+from spamfilter.system.disk import database_fault
 from spamfilter.system.home import make_home
 from spamfilter.system.ownership import make_folder
 
@@ -232,11 +232,7 @@ class SqliteStore(Store):
                 raise self.damaged(error) from error
             is_busy = name in ("BUSY", "LOCKED") or isinstance(error, BlockingIOError)
             kind = StoreUnavailableError if is_busy else StoreError
-            # SQLite's own word for it is often only "disk I/O error".
-            has_no_room = not is_busy and is_full(os.path.dirname(self.name))
-            cause = "the disk is full" if has_no_room else str(error)
-            if name == "IOERR" and not has_no_room:
-                cause += ", perhaps because of a quota or a limit on the size of files"
+            cause = error if is_busy else database_fault(error, self.name)
             raise kind(f"Cannot use the model in {self.name}: {cause}. It is unchanged.") from error
 
 

@@ -68,7 +68,16 @@ def sync_folder(path: str) -> None:
         os.close(descriptor)
 
 
-def is_full(folder: str) -> bool:
+def database_fault(error: Exception, path: str) -> str:
+    """Name the cause of an error. SQLite's own word for it is often only "disk I/O error"."""
+    if _is_full(os.path.dirname(path)):
+        return "the disk is full"
+    if getattr(error, "sqlite_errorname", "").startswith("SQLITE_IOERR"):
+        return f"{error}, perhaps because of a quota or a limit on the size of files"
+    return str(error)
+
+
+def _is_full(folder: str) -> bool:
     """Say whether a folder's file system has too little room left for a database to work."""
     try:
         room = os.statvfs(folder)

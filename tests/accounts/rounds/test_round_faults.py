@@ -8,7 +8,7 @@ from tests.support.round_faults import TRIALS, open_server, upgrade_trial
 def assert_it_outlasts_faults(trial, tmp_path):
     assert trial.kill(stride=47) >= 4
     status, said = trial.fill_disk(16_384)
-    assert status == 1 and str(tmp_path) in said
+    assert status == 1 and str(tmp_path) in said and "size of files" in said
 
 
 @pytest.mark.parametrize("name", TRIALS)
