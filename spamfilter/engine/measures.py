@@ -64,7 +64,8 @@ def _unknown_share(survey: Survey) -> Floats:
 
 
 def _size(survey: Survey) -> Floats:
-    return survey.trust * np.log(survey.tokens / 400)
+    size: Floats = np.log(survey.tokens / 400)
+    return survey.trust * size
 
 
 def _mean_score(*names: str) -> Floats:
