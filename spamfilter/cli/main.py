@@ -48,11 +48,13 @@ def main() -> None:
         # Containers often set PYTHONUNBUFFERED, with which Python makes a system call for each line
         # and overlooks a write that was cut short. A subject need not fit the terminal's charset.
         sys.stdout = open(1, "w", encoding=sys.stdout.encoding, errors="replace", closefd=False)  # noqa: SIM115
+    # On a closed pipe, Typer swaps it for one that hides the fault until Python exits.
+    output = sys.stdout
     try:
         try:
             app(prog_name="spamfilter")
         finally:
-            sys.stdout.flush()
+            output.flush()
             # Or Python would search every module for garbage as it exits.
             gc.freeze()
     except SystemExit as ending:
