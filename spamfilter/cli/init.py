@@ -71,9 +71,10 @@ def init(
     with SpamFilter(home, workers=CORES) as spam_filter:
         config = spam_filter.config
         found = discovery.propose(places or (), followable(spam_filter, ham, spam), config)
-        new_junk = list(lacking_junk(current_accounts(spam_filter.home), found, config))
-        if (ham or spam) and not places:
-            new_junk = []  # Only the folders that are named are wanted.
+        new_junk: list[Found] = []
+        # With --ham or --spam alone, only the folders that are named are wanted.
+        if places or not (ham or spam):
+            new_junk += lacking_junk(current_accounts(spam_filter.home), found, config)
         _show_proposal(found, new_junk)
         chosen = {folder.name: folder.label for folder in found if folder.label}
         if not chosen:
